@@ -1,0 +1,1 @@
+"""Teach a character LSTM to invent lines, words and names."""
