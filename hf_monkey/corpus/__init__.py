@@ -1,0 +1,9 @@
+"""Sources to clean examples.
+
+Importing this package is cheap: the modules that need `datasets` and `pyarrow` load when a corpus is first read.
+"""
+
+from hf_monkey.corpus.loading import Corpus, Source, load_corpus
+from hf_monkey.corpus.text import MAX_CHARACTERS, MAX_LENGTH, UNITS, clean
+
+__all__ = ["MAX_CHARACTERS", "MAX_LENGTH", "UNITS", "Corpus", "Source", "clean", "load_corpus"]

@@ -1,0 +1,103 @@
+"""The bytes of a file to its cells: unpacks, decodes and picks the reader for the format."""
+
+import gzip
+import zlib
+from pathlib import PurePath
+
+import chardet
+import datasets
+import pyarrow as pa
+from datasets.exceptions import DatasetGenerationError
+
+from hf_monkey.corpus.builders import build
+from hf_monkey.corpus.columns import read_table
+from hf_monkey.corpus.delimited import read_delimited
+from hf_monkey.corpus.json_values import read_json
+from hf_monkey.corpus.messages import reason
+from hf_monkey.corpus.reading import Options, Part
+from hf_monkey.corpus.workbook import read_workbook
+from hf_monkey.errors import MonkeyError
+
+SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+
+
+def split_name(filename: str) -> tuple[str, str]:
+    """The stem and the lower-case suffix of a file name, looking through `.gz`."""
+    path = PurePath(filename)
+    if path.suffix.lower() == ".gz":
+        path = PurePath(path.stem)
+    return path.stem, path.suffix.lower()
+
+
+def read_bytes(data: bytes, label: str, filename: str, options: Options) -> Part:
+    stem, suffix = split_name(filename)
+    part = Part(label, stem)
+    if data.startswith(b"\x1f\x8b"):
+        data = _gunzip(data, label)
+    if not data:
+        part.notes.append("empty")
+    elif suffix == ".parquet":
+        read_table(_parquet(data, label), part, options.column)
+    elif suffix in (".xlsx", ".xlsm"):
+        read_workbook(data, part, options.column)
+    else:
+        _read_text(_decode(data, part, options.encoding), suffix, part, options)
+    return part
+
+
+def _read_text(text: str, suffix: str, part: Part, options: Options) -> None:
+    if not text or text.isspace():
+        part.notes.append("blank")
+        return
+    if options.column is not None and suffix not in SUFFIXES[1:]:
+        suffix = _table_suffix(text[:1000], suffix)
+    if suffix in (".csv", ".tsv"):
+        read_delimited(text, part, options.column, tabs_first=suffix == ".tsv")
+    elif suffix in (".json", ".jsonl", ".ndjson"):
+        read_json(text, part, options.column, lines=suffix != ".json")
+    else:
+        if options.column is not None:
+            part.notes.append("plain text, so --column does not apply")
+        sample_by = "document" if options.unit == "paragraph" else "line"
+        part.cells = build(datasets.Dataset.from_text, text, sample_by=sample_by, chunksize=1 << 20)["text"]
+
+
+def _table_suffix(head: str, suffix: str) -> str:
+    """The format meant when --column is given and the name doesn't say, as on standard input."""
+    if suffix == ".txt":  # spreadsheets save tab-separated text under this suffix
+        return ".tsv" if "\t" in head.strip().partition("\n")[0].strip() else suffix
+    return ".json" if head.lstrip().startswith(("[", "{")) else ".csv"
+
+
+def _decode(data: bytes, part: Part, encoding: str | None) -> str:
+    if encoding is None:
+        encoding = chardet.detect(data, max_bytes=len(data), prefer_superset=True, compat_names=False)["encoding"]
+    try:
+        text = data.decode(encoding) if encoding else None
+    except LookupError:
+        raise MonkeyError(f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
+    except UnicodeError as error:
+        raise MonkeyError(
+            f"{part.label} is not valid {encoding} ({error}). Name its encoding with --encoding."
+        ) from None
+    if text is None or "\0" in text:
+        raise MonkeyError(
+            f"{part.label} looks like a binary file. Give a {', '.join(SUFFIXES)} file, "
+            "or, if it is text, name its encoding with --encoding."
+        )
+    part.notes.append(f"encoding {'ascii' if text.isascii() and len(text) == len(data) else encoding}")
+    return text.removeprefix("\ufeff")
+
+
+def _gunzip(data: bytes, label: str) -> bytes:
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise MonkeyError(f"{label} is a damaged gzip file: {reason(error)}. Copy or compress it again.") from error
+
+
+def _parquet(data: bytes, label: str) -> pa.Table:
+    try:
+        return build(datasets.Dataset.from_parquet, data)
+    except (ValueError, OSError, pa.ArrowException, DatasetGenerationError) as error:
+        raise MonkeyError(f"{label} is empty or not valid Parquet: {reason(error)}. Export it again.") from error
