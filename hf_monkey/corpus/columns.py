@@ -14,7 +14,7 @@ from hf_monkey.errors import MonkeyError
 
 _PREFERRED = ("text", "name")
 _FIGURE = re.compile(r"\W*\d[\d\WeETZ]*|(?i:true|false)")
-_MISSING = ("na", "n/a", "nan", "null", "none", "-", "#n/a")
+_GAPS = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a")
 
 
 @dataclass
@@ -47,8 +47,13 @@ def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(cell) is not None
 
 
+def is_gap(cell: str) -> bool:
+    """Whether a cell could stand for a missing figure."""
+    return cell.casefold() in _GAPS
+
+
 def are_figures(cells: Sequence[str]) -> bool:
-    known = [cell for cell in cells if cell and cell.casefold() not in _MISSING]
+    known = [cell for cell in cells if not is_gap(cell)]
     return 2 * sum(map(is_figure, known)) > len(known)
 
 
@@ -99,10 +104,11 @@ def _obvious(columns: list[Column], candidates: list[int], part: Part) -> int:
     if len(candidates) == 1:
         return candidates[0]
     samples = {index: columns[index].sample() for index in candidates}
-    filled = [index for index in candidates if samples[index]]
-    textual = [index for index in filled if not are_figures(samples[index])]
-    preferred = [index for index in filled if fold(columns[index].name.rpartition(".")[2]) in _PREFERRED]
-    for found in (preferred, textual, filled):
+    used = [index for index in candidates if samples[index] or columns[index].name]
+    textual = [index for index in used if samples[index] and not are_figures(samples[index])]
+    preferred = [index for index in candidates if fold(columns[index].name.rpartition(".")[2]) in _PREFERRED]
+    outermost = [index for index in preferred if "." not in columns[index].name]
+    for found in (outermost, preferred, textual, used):
         if len(found) == 1:
             return found[0]
     raise _refusal(f"{part.label} has {'several columns' if textual else 'no column'} of text", columns)

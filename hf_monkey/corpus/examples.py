@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import datasets
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
@@ -41,8 +42,10 @@ class Examples:
 
     def finish(self) -> tuple[datasets.Dataset, str]:
         """The distinct examples, and a line that accounts for the rest."""
-        distinct = pc.unique(pa.chunked_array(self._batches, pa.large_string())).cast(pa.string())
+        texts = pa.concat_arrays(self._batches)
         self._batches.clear()
+        distinct = texts.filter(_first_seen(texts)).cast(pa.string())
+        del texts
         pa.default_memory_pool().release_unused()
         tally = self._tally
         changes = [
@@ -61,20 +64,20 @@ class Examples:
 
     def _split(self, cells: pa.Array) -> pa.Array:
         """Cut cells into units, none of which holds a line break."""
-        if self.unit != "word" and not _total(pc.match_substring_regex(cells, _BREAK)):
+        if self.unit != "word" and not pc.match_substring_regex(cells, _BREAK).true_count:
             return cells
         cells = pc.replace_substring_regex(self._trim(cells), _BREAK, "\n")
         groups = pc.split_pattern_regex(cells, _SEPARATORS[self.unit])
-        self._tally["split"] += _total(pc.greater(pc.list_value_length(groups), 1))
+        self._tally["split"] += pc.greater(pc.list_value_length(groups), 1).true_count
         pieces = groups.flatten()
         if self.unit == "paragraph":
-            self._tally["joined"] += _total(pc.match_substring(pieces, "\n"))
+            self._tally["joined"] += pc.match_substring(pieces, "\n").true_count
             pieces = pc.replace_substring_regex(pieces, f"{_INDENT}\n{_INDENT}", " ")
         return pieces
 
     def _trim(self, texts: pa.Array) -> pa.Array:
         trimmed = pc.utf8_trim(texts, _SPACES)
-        self._tally["trimmed"] += _total(pc.and_(pc.not_equal(trimmed, texts), pc.not_equal(trimmed, "")))
+        self._tally["trimmed"] += pc.and_(pc.not_equal(trimmed, texts), pc.not_equal(trimmed, "")).true_count
         return trimmed
 
     def _clean(self, pieces: pa.Array) -> pa.Array:
@@ -85,7 +88,7 @@ class Examples:
         if unicodedata.is_normalized("NFC", _join(texts)):
             return texts
         normal = pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()], texts.type)
-        self._tally["normalised"] += _total(pc.not_equal(normal, texts))
+        self._tally["normalised"] += pc.not_equal(normal, texts).true_count
         return normal
 
     def _keep(self, texts: pa.Array, label: str) -> None:
@@ -112,12 +115,19 @@ class Examples:
         self.seen += len(texts)
 
 
+def _first_seen(texts: pa.Array) -> pa.Array:
+    """Which texts are not repeats. A stable sort takes a fraction of the memory of the hash table in `pc.unique`."""
+    order = pc.sort_indices(texts).to_numpy()
+    first = np.ones(len(texts), dtype=bool)
+    for start in range(0, len(order), _BATCH):
+        indices = order[start : start + _BATCH + 1]
+        run = texts.take(indices)
+        first[indices[1:]] = pc.not_equal(run[1:], run[:-1]).to_numpy(zero_copy_only=False)
+    return pa.array(first)
+
+
 def _batches(array: pa.Array) -> Iterator[pa.Array]:
     return (array.slice(start, _BATCH) for start in range(0, len(array), _BATCH))
-
-
-def _total(flags: pa.Array) -> int:
-    return flags.true_count
 
 
 def _join(texts: pa.Array) -> str:

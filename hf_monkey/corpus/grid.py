@@ -5,7 +5,7 @@ from collections import Counter
 
 import pyarrow as pa
 
-from hf_monkey.corpus.columns import Column, are_figures, fold, is_figure, position, read_columns
+from hf_monkey.corpus.columns import Column, are_figures, fold, is_figure, is_gap, position, read_columns
 from hf_monkey.corpus.messages import count, quote
 from hf_monkey.corpus.reading import Part
 
@@ -30,10 +30,15 @@ def read_grid(grid: list[pa.ChunkedArray], part: Part, wanted: str | int | None)
     heads = [[(cell or "").strip() for cell in column[:HEAD].to_pylist()] for column in grid]
     rows = [list(row) for row in zip(*heads, strict=True)]
     top = _top(rows, wanted)
-    if titles := [next(filter(None, row)) for row in rows[:top] if any(row)]:
-        part.notes.append(f"{count(len(titles), 'row')} above the table left out ({quote(titles[0])})")
+    if _groups_columns(rows[top:], wanted):
+        top += 1
     first = rows[top] if rows else [""] * len(grid)
     header = _is_header(first, [head[top + 1 :] for head in heads], part.name, wanted)
+    # With no header to mark the start, a lone cell that touches the table may be a row with gaps.
+    while not header and top and any(rows[top - 1]):
+        top, header = top - 1, None
+    if titles := [next(filter(None, row)) for row in rows[:top] if any(row)]:
+        part.notes.append(f"{count(len(titles), 'row')} above the table left out ({quote(titles[0])})")
     names = first if header else [""] * len(grid)
     start = top + 1 if header else top
     read_columns([Column(name, cells[start:]) for name, cells in zip(names, grid, strict=True)], part, wanted)
@@ -44,6 +49,9 @@ def read_grid(grid: list[pa.ChunkedArray], part: Part, wanted: str | int | None)
         )
     elif not header:
         part.notes.append("no header")
+    last = [cell for cell in part.cells[-5:].to_pylist() if cell and cell.strip()]
+    if len(grid) > 1 and last and fold(last[-1]).rstrip(":") in ("total", "totals", "grand total", "sum"):
+        part.notes.append(f"the last row ({quote(last[-1])}) is kept as an example: if it is a sum, delete it")
 
 
 def _top(rows: list[Row], wanted: str | int | None) -> int:
@@ -67,14 +75,21 @@ def _top(rows: list[Row], wanted: str | int | None) -> int:
     return next(below_titles, filled[0])
 
 
+def _groups_columns(rows: list[Row], wanted: str | int | None) -> bool:
+    """Whether the first row is the upper half of a header: a few headings over a fuller row of names."""
+    if len(rows) < 3 or sum(map(bool, rows[0])) >= sum(map(bool, rows[1])) or any(map(is_figure, rows[1])):
+        return False
+    return _is_header(rows[1], [list(cells) for cells in zip(*rows[2:], strict=True)], "", wanted) is True
+
+
 def _is_header(row: Row, below: list[list[str]], stem: str, wanted: str | int | None) -> bool | None:
     """Whether `row` names the columns `below`; None if nothing tells."""
     if any(is_label(cell, wanted) for cell in row):
         return True
-    over_figures = [cell for cell, cells in zip(row, below, strict=True) if are_figures(cells)]
+    over_figures = [cell for cell, cells in zip(row, below, strict=True) if are_figures(cells) and not is_gap(cell)]
     if any(map(is_figure, over_figures)):
-        return False if all(map(is_figure, filter(None, over_figures))) else None
-    if any(over_figures) and sum(map(bool, row)) > 1:
+        return False if all(map(is_figure, over_figures)) else None
+    if over_figures and sum(map(bool, row)) > 1:
         return True
     # A file is often named after its column: "city" in city.csv, "smiles" in smiles_qm9.csv.
     words = re.split(r"[\W_]+", stem.casefold())
