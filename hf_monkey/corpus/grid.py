@@ -34,8 +34,8 @@ def read_grid(grid: list[pa.ChunkedArray], part: Part, wanted: str | int | None)
         top += 1
     first = rows[top] if rows else [""] * len(grid)
     header = _is_header(first, [head[top + 1 :] for head in heads], part.name, wanted)
-    # With no header to mark the start, a lone cell that touches the table may be a row with gaps.
-    while not header and top and any(rows[top - 1]):
+    # With no header to mark the start, a lone cell that touches the table may be a row with gaps, or a comment.
+    while not header and top and any(rows[top - 1]) and not rows[top - 1][0].startswith("#"):
         top, header = top - 1, None
     if titles := [next(filter(None, row)) for row in rows[:top] if any(row)]:
         part.notes.append(f"{count(len(titles), 'row')} above the table left out ({quote(titles[0])})")

@@ -107,8 +107,10 @@ def test_a_table_without_a_header_keeps_its_first_row(write):
     assert "no header" in corpus.summary
 
 
-@pytest.mark.parametrize("content", ["Ann,\nBo,Oslo\nCy,Bern\n", "Ann,NA\nBo,2\nCy,3\n"])
-def test_a_first_row_with_a_gap_is_no_title_or_header(write, content):
+@pytest.mark.parametrize(
+    "content", ["# Exported today\nAnn,1\nBo,2\nCy,3\n", "Ann,\nBo,Oslo\nCy,Bern\n", "Ann,NA\nBo,2\nCy,3\n"]
+)
+def test_where_a_table_without_a_header_starts(write, content):
     assert load_corpus(write("a.csv", content), column=1).texts == ["Ann", "Bo", "Cy"]
 
 
