@@ -1,1 +1,45 @@
-"""Teach a character LSTM to invent lines, words and names."""
+"""Teach a character LSTM to invent lines, words and names.
+
+Importing this package is quick: torch and transformers load when a name that needs them is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import wrapt
+
+from hf_monkey.errors import MonkeyError, TooFewSamples
+
+if TYPE_CHECKING:
+    from hf_monkey import rewards
+    from hf_monkey.evaluation.report import evaluate
+    from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM, MonkeyForSequenceClassification
+    from hf_monkey.monkey import Monkey
+    from hf_monkey.training.api import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Monkey",
+    "MonkeyConfig",
+    "MonkeyError",
+    "MonkeyForCausalLM",
+    "MonkeyForSequenceClassification",
+    "TooFewSamples",
+    "evaluate",
+    "rewards",
+    "train",
+]
+
+_HOMES = {"Monkey": "monkey", "evaluate": "evaluation.report", "train": "training.api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'hf_monkey' has no attribute {name!r}")
+    if name == "rewards":
+        return import_module("hf_monkey.rewards")
+    return getattr(import_module(f"hf_monkey.{_HOMES.get(name, 'models')}"), name)
+
+
+# The Auto classes learn of our models as soon as transformers is imported, before this package or after it.
+wrapt.register_post_import_hook(lambda _: import_module("hf_monkey.models"), "transformers")

@@ -6,8 +6,8 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from hf_monkey.corpus.messages import suggestion
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import suggestion
 
 NAMES = ("words", "hamlet", "shakespeare")
 

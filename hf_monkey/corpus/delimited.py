@@ -12,9 +12,9 @@ from datasets.exceptions import DatasetGenerationError
 
 from hf_monkey.corpus.builders import build
 from hf_monkey.corpus.grid import HEAD, is_label, read_grid
-from hf_monkey.corpus.messages import quote, reason
 from hf_monkey.corpus.reading import Part
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import quote, reason
 
 _NO_DELIMITER = "\x1f"  # for a single column, whose cells may hold commas without quotes
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n])"?[\r\n]+', re.IGNORECASE)

@@ -15,10 +15,10 @@ from hf_monkey.corpus.builders import build
 from hf_monkey.corpus.columns import read_table
 from hf_monkey.corpus.delimited import read_delimited
 from hf_monkey.corpus.json_values import read_json
-from hf_monkey.corpus.messages import reason
 from hf_monkey.corpus.reading import Options, Part
 from hf_monkey.corpus.workbook import read_workbook
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import reason
 
 _DELIMITED = (".csv", ".tsv")
 _JSON = (".json", ".jsonl", ".ndjson")

@@ -6,8 +6,8 @@ from collections import Counter
 import pyarrow as pa
 
 from hf_monkey.corpus.columns import Column, are_figures, fold, is_figure, is_gap, position, read_columns
-from hf_monkey.corpus.messages import count, quote
 from hf_monkey.corpus.reading import Part
+from hf_monkey.messages import count, quote
 
 HEAD = 200  # rows that decide the layout
 _MOST_TITLES = 10

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from hf_monkey.corpus.messages import quote
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import quote
 
 
 @dataclass(frozen=True)

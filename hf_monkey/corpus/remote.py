@@ -10,9 +10,9 @@ import huggingface_hub
 from huggingface_hub.errors import RepositoryNotFoundError
 
 from hf_monkey.corpus.builders import quiet
-from hf_monkey.corpus.messages import reason
 from hf_monkey.corpus.reading import Part
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import reason
 
 _TIMEOUT = 15  # seconds without an answer
 _DATASET_ID = re.compile(r"(?P<id>\w[\w.-]*/\w[\w.-]*)(?:(?::(?P<config>[^:]+))?:(?P<split>\w+))?", re.ASCII)

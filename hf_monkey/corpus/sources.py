@@ -11,9 +11,9 @@ import datasets
 from hf_monkey.corpus import builtin, remote
 from hf_monkey.corpus.columns import read_table
 from hf_monkey.corpus.formats import SUFFIXES, read_bytes, split_name
-from hf_monkey.corpus.messages import count, suggestion
 from hf_monkey.corpus.reading import Options, Part, strings
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import count, suggestion
 
 
 def read_source(source: Any, options: Options) -> Iterator[Part]:

@@ -8,9 +8,9 @@ from contextlib import closing
 from typing import Any
 
 from hf_monkey.corpus.grid import is_label, read_grid
-from hf_monkey.corpus.messages import quote, reason
 from hf_monkey.corpus.reading import Part, strings
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import quote, reason
 
 
 def read_workbook(data: bytes, part: Part, wanted: str | int | None) -> None:

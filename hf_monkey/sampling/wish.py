@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
+from hf_monkey.corpus import MAX_LENGTH
 from hf_monkey.errors import MonkeyError
-
-MAX_LENGTH = 10_000
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Whether one model writes better than another: metrics, the temperature sweep, reports and plots."""

@@ -1,0 +1,25 @@
+"""The models. Importing this package registers them with the Auto classes of `transformers`."""
+
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSequenceClassification
+
+from hf_monkey.models.configuration_monkey import MonkeyConfig, MonkeyDiscriminatorConfig, MonkeyMarkovConfig
+from hf_monkey.models.modeling_discriminator import MonkeyForSequenceClassification
+from hf_monkey.models.modeling_markov import MonkeyMarkovForCausalLM
+from hf_monkey.models.modeling_monkey import MonkeyForCausalLM
+
+__all__ = [
+    "MonkeyConfig",
+    "MonkeyDiscriminatorConfig",
+    "MonkeyForCausalLM",
+    "MonkeyForSequenceClassification",
+    "MonkeyMarkovConfig",
+    "MonkeyMarkovForCausalLM",
+]
+
+for _config, _model, _auto in (
+    (MonkeyConfig, MonkeyForCausalLM, AutoModelForCausalLM),
+    (MonkeyMarkovConfig, MonkeyMarkovForCausalLM, AutoModelForCausalLM),
+    (MonkeyDiscriminatorConfig, MonkeyForSequenceClassification, AutoModelForSequenceClassification),
+):
+    AutoConfig.register(_config.model_type, _config, exist_ok=True)
+    _auto.register(_config, _model, exist_ok=True)

@@ -1,0 +1,110 @@
+"""Fit the Markov model: interpolated Kneser-Ney smoothing (Chen and Goodman 1998)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from hf_monkey.models.alphabet import Encoded
+from hf_monkey.models.configuration_monkey import BOS, EOS, FIRST_CHAR, MonkeyMarkovConfig
+from hf_monkey.models.modeling_markov import MonkeyMarkovForCausalLM
+
+# The usual estimate of the discounts is too low for lists without repeats.
+LEAST_DISCOUNT = 0.8
+PIECE = 2**21
+
+
+@dataclass
+class Grams:
+    """The distinct n-grams of one length. An n-gram's key is `number of its last n - 1 tokens * vocab + first`."""
+
+    keys: np.ndarray
+    counts: np.ndarray
+    context: np.ndarray  # the number of its first n - 1 tokens
+    token: np.ndarray  # its last token
+
+
+def fit_kneser_ney(texts: Encoded, vocab_size: int, order: int, spread: float = 0.0) -> MonkeyMarkovForCausalLM:
+    """`spread` runs from one discount an order (0) to the three of modified Kneser-Ney (1)."""
+    levels = _count(np.insert(texts.ids, texts.starts[:-1], BOS), vocab_size, order)
+    # Below the top, an n-gram counts the distinct tokens before it, unless it opens a text and so has none.
+    for grams, longer in pairwise(levels):
+        before = np.bincount(longer.keys // vocab_size, minlength=len(grams.keys))
+        grams.counts = np.where(grams.keys % vocab_size == BOS, grams.counts, before)
+    levels[0].counts[BOS] = 0
+
+    weights, backoff = _smooth(levels[0], 1, spread)
+    writable = (np.arange(vocab_size) >= FIRST_CHAR) | (np.arange(vocab_size) == EOS)
+    unigrams = weights + backoff * writable / writable.sum()
+
+    tables = {"keys": [[-1]], "backoffs": [[1.0]], "offsets": [[0, 0]], "tokens": [[]], "weights": [[]]}
+    parts: dict[str, list[np.ndarray]] = {name: [np.array(first[0])] for name, first in tables.items()}
+    shorter_first, first = 0, 1  # the numbers of the first context of the last length, and of this one
+    for contexts, grams in pairwise(levels):
+        weights, backoff = _smooth(grams, len(contexts.keys), spread)
+        by_context = np.argsort(grams.context, kind="stable")
+        parts["keys"].append(contexts.keys + shorter_first * vocab_size)
+        parts["backoffs"].append(backoff)
+        parts["offsets"].append(parts["offsets"][-1][-1] + np.bincount(grams.context, minlength=len(backoff)).cumsum())
+        parts["tokens"].append(grams.token[by_context])
+        parts["weights"].append(weights[by_context].astype(np.float32))
+        shorter_first, first = first, first + len(contexts.keys)
+        if not len(grams.keys):
+            break
+
+    state = {name: torch.from_numpy(np.concatenate(part)) for name, part in parts.items()}
+    config = MonkeyMarkovConfig(
+        vocab_size=vocab_size,
+        order=order,
+        num_contexts=len(state["keys"]),
+        num_ngrams=len(state["tokens"]),
+        longest_text=int(texts.sizes.max()) - 1,
+    )
+    model = MonkeyMarkovForCausalLM(config)
+    model.load_state_dict({**state, "unigrams": torch.from_numpy(unigrams)})
+    return model.eval()
+
+
+def _count(stream: np.ndarray, vocab: int, order: int) -> list[Grams]:
+    """The n-grams of each length up to `order` that cross no start token, counted in pieces to bound the memory."""
+    every = np.arange(vocab)
+    counts = sum(np.bincount(stream[start : start + PIECE], minlength=vocab) for start in range(0, len(stream), PIECE))
+    levels = [Grams(every, np.asarray(counts), np.zeros_like(every), every)]
+    ending = stream.astype(np.int32)  # the number of the n-gram that ends at each position, or -1
+
+    def pieces(length: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for start in range(length - 1, len(stream), PIECE):
+            at = np.arange(start, min(start + PIECE, len(stream)))
+            at = at[(ending[at] >= 0) & (stream[at - length + 2] != BOS)]
+            yield at, ending[at].astype(np.int64) * vocab + stream[at - length + 1]
+
+    for length in range(2, order + 1):
+        keys = np.empty(0, np.int64)
+        for _, piece in pieces(length):
+            merged = np.sort(np.concatenate([keys, piece]))
+            keys = merged[np.diff(merged, prepend=-1) != 0]
+        grams = Grams(keys, *np.zeros((3, len(keys)), np.int32))
+        longer = np.full_like(ending, -1)
+        for at, piece in pieces(length):
+            distinct, inverse, counts = np.unique(piece, return_inverse=True, return_counts=True)
+            numbers = np.searchsorted(keys, distinct)
+            grams.counts[numbers] += counts
+            longer[at] = number = numbers[inverse]
+            grams.context[number], grams.token[number] = ending[at - 1], stream[at]
+        ending = longer
+        levels.append(grams)
+    return levels
+
+
+def _smooth(grams: Grams, contexts: int, spread: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each n-gram's discounted share of its context, and the share that each context leaves to the shorter one."""
+    n = np.bincount(np.minimum(grams.counts, 5), minlength=5).clip(min=1)  # how many n-grams occur 1, 2, ... times
+    times = np.arange(1, 4)
+    estimate = times - (times + 1) * n[1] / (n[1] + 2 * n[2]) * n[2:5] / n[1:4]
+    estimate = estimate[0] + spread * (estimate - estimate[0])
+    discount = np.append(0, estimate.clip(LEAST_DISCOUNT, times))[np.minimum(grams.counts, 3)]
+    total = np.bincount(grams.context, grams.counts, contexts)
+    freed = np.bincount(grams.context, discount, contexts)
+    return (grams.counts - discount) / total[grams.context], np.where(total > 0, freed / total.clip(min=1), 1.0)

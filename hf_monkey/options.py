@@ -1,0 +1,97 @@
+"""Declare an option once. Its check, its keyword, its flag, its recipe key and its line in the docs all follow."""
+
+import math
+import os
+import types
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, Self, get_args, get_origin
+
+from hf_monkey.corpus import UNITS
+from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import suggestion
+
+
+@dataclass(frozen=True)
+class About:
+    help: str
+    least: float = -math.inf
+    most: float = math.inf
+    choices: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()  # where they are not just the name with dashes
+    group: str | None = None
+
+
+def option(default: Any, help: str, least: float = -math.inf, most: float = math.inf, **more: Any) -> Any:
+    return field(default=default, metadata={"about": About(help, least, most, **more)})
+
+
+def about(declared: Field[Any]) -> About:
+    return declared.metadata["about"]
+
+
+def flags(declared: Field[Any]) -> tuple[str, ...]:
+    return about(declared).flags or ("--" + declared.name.replace("_", "-"),)
+
+
+def kind(declared: Field[Any]) -> tuple[Any, bool]:
+    """The type of an option's values, and whether it takes several."""
+    annotation = get_args(declared.type)[0] if isinstance(declared.type, types.UnionType) else declared.type
+    return (get_args(annotation)[0], True) if get_origin(annotation) is tuple else (annotation, False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value, (element, several) = getattr(self, declared.name), kind(declared)
+            if value is None:
+                value = declared.default
+            elif several:
+                values = value if isinstance(value, list | tuple) else [value]
+                value = tuple(_checked(declared, element, item) for item in values)
+            else:
+                value = _checked(declared, element, value)
+            object.__setattr__(self, declared.name, value)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        names = [declared.name for declared in fields(cls)]
+        for name in given:
+            if name not in names:
+                raise MonkeyError(f"There is no setting {name!r}.{suggestion(str(name), names) or ' See --help.'}")
+        return cls(**given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    """How any source of examples is read."""
+
+    column: Any = option(None, "The table's column or JSON key, by name or position from 1.", group="Reading")
+    encoding: str | None = option(None, "The files' encoding; else it is detected.", group="Reading")
+    unit: str = option("line", "What one example is.", choices=tuple(UNITS), group="Reading")
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"column": self.column, "encoding": self.encoding, "unit": self.unit}
+
+
+def _checked(declared: Field[Any], element: Any, value: Any) -> Any:
+    rule = about(declared)
+    if element is Any:
+        return value
+    if element is str:
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        fits = isinstance(value, str) and (not rule.choices or value in rule.choices)
+        wanted = f"one of {', '.join(rule.choices)}" if rule.choices else "text"
+    elif element is bool:
+        fits, wanted = isinstance(value, bool), "true or false"
+    else:
+        number = isinstance(value, Integral if element is int else Real) and not isinstance(value, bool)
+        fits = number and rule.least <= value <= rule.most and abs(value) != math.inf
+        span = f"from {rule.least:,} to {rule.most:,}" if rule.most < math.inf else f"of at least {rule.least:,}"
+        wanted = f"a {'whole ' if element is int else ''}number {span}"
+    if not fits:
+        raise MonkeyError(f"{declared.name} ({flags(declared)[-1]}) cannot be {value!r}. Give {wanted}.")
+    return element(value)

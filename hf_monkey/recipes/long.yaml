@@ -1,0 +1,2 @@
+# The best model that --max-seconds can buy.
+use_all_time: true

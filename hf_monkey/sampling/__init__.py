@@ -1,0 +1,1 @@
+"""Drawing texts from a generator and scoring them: the engine, wishes and novelty."""

@@ -1,0 +1,34 @@
+"""Sampling on from the middle of given texts, for rollouts and MIXER."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from hf_monkey.models.configuration_monkey import PAD
+from hf_monkey.sampling.engine import Origin
+from hf_monkey.sampling.stepper import Stepper
+
+
+@torch.no_grad()
+def prefixes_of(stepper: Stepper, tokens: Tensor, rows: Tensor, lengths: Tensor) -> Origin:
+    """The states after the first `lengths[i]` tokens of text `rows[i]`. Each text is read once."""
+    logits, state = stepper.start()
+    parents = torch.zeros_like(tokens[:, 0])
+    wanted = [(lengths == length).nonzero()[:, 0] for length in range(int(lengths.max()) + 1)]
+    found = []
+    for length, these in enumerate(wanted):
+        if length:
+            logits, state = stepper.step(state, parents, tokens[:, length - 1])
+            parents = torch.arange(len(tokens), device=tokens.device)
+        found.append([part[parents[rows[these]]] for part in (logits, *state)])
+    order = torch.cat(wanted).argsort()
+    logits, *parts = (torch.cat(part)[order] for part in zip(*found, strict=True))
+    return Origin(logits, tuple(parts), lengths)
+
+
+def continued(tokens: Tensor, lengths: Tensor, ends: Tensor) -> Tensor:
+    """The first `lengths[i]` tokens of row i of `tokens`, and then row i of `ends`."""
+    steps = torch.arange(int((lengths + (ends != PAD).sum(1)).max()), device=tokens.device)
+    places = torch.where(steps < lengths[:, None], steps, steps - lengths[:, None] + tokens.shape[1])
+    both = F.pad(torch.cat([tokens, ends], 1), (0, 1), value=PAD)
+    return both.gather(1, places.clamp(max=both.shape[1] - 1))

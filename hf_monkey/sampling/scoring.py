@@ -1,0 +1,92 @@
+"""A generator's log-probabilities of given texts, with no arithmetic spent on padding."""
+
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from hf_monkey.models.alphabet import Encoded
+from hf_monkey.models.configuration_monkey import BOS, EOS, PAD
+from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.sampling.warp import UNWARPED, Warp
+
+WINDOW = 2048  # positions read in one call; larger buffers would be mapped afresh by the allocator each time
+MOST_ROWS = 256
+
+
+def next_log_probs(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
+    """For each token of `tokens` [texts, time] but padding, the distribution it came from: [tokens, vocab]."""
+    inputs, places = _pack(tokens)
+    return torch.cat(list(_windows(model, inputs))).index_select(0, places).float().log_softmax(-1)
+
+
+@torch.no_grad()
+def token_log_probs(model: MonkeyGenerator, tokens: Tensor, warp: Warp = UNWARPED) -> Tensor:
+    """The log-probability of each token of `tokens` [texts, time], and 0 for padding."""
+    inputs, places = _pack(tokens)
+    real = tokens != PAD
+    targets = torch.zeros_like(inputs).flatten().index_put_((places,), tokens[real])
+    packed, done = torch.empty(len(targets), device=tokens.device), 0
+    for logits in _windows(model, inputs):
+        part = slice(done, done := done + len(logits))
+        packed[part] = F.cross_entropy(warp(logits), targets[part], reduction="none")
+    log_probs = torch.zeros_like(tokens, dtype=torch.float32).masked_scatter_(real, -packed[places])
+    return log_probs.where(chosen(model, tokens), 0.0)
+
+
+def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
+    """Where `tokens` holds a choice of the model's: neither padding nor the end that its length limit puts there."""
+    mask = tokens != PAD
+    if model.config.ends_at_longest and tokens.shape[1] > (limit := model.config.longest_text):
+        mask[:, limit] &= tokens[:, limit] != EOS
+    return mask
+
+
+def text_nats(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED, skip: int = 0) -> np.ndarray:
+    """The negative log-probability of each text, with its end, given its first `skip` characters."""
+    nats = np.empty(len(texts))
+    longest_first, done = np.argsort(-texts.sizes, kind="stable"), 0
+    while done < len(texts):
+        rows = longest_first[done : done + max(2**18 // texts.sizes[longest_first[done]], 1)]
+        log_probs = token_log_probs(model, texts.padded(rows).to(model.device), warp)
+        nats[rows] = -log_probs[:, skip:].cpu().double().sum(1).numpy()
+        done += len(rows)
+    return nats
+
+
+def loss_on(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED) -> float:
+    """Nats per character, with the end of a text counted as one."""
+    return float(text_nats(model, texts, warp).sum() / len(texts.ids))
+
+
+def _pack(tokens: Tensor) -> tuple[Tensor, Tensor]:
+    """Lay the texts end to end in rows of nearly equal length.
+
+    Returns the inputs [time, rows] and, for each token but padding, its place among the flattened outputs.
+    """
+    real = tokens != PAD
+    sizes = real.sum(1).tolist()
+    rows = min(max(sum(sizes) // max(*sizes, 1), 1), MOST_ROWS)
+    rows -= rows % 8 if rows > 8 else 0  # few distinct shapes, since a kernel is compiled for each
+    filled, firsts = [(0, row) for row in range(rows)], [0] * len(sizes)
+    for text in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+        used, row = filled[0]
+        firsts[text] = used * rows + row
+        heapq.heapreplace(filled, (used + sizes[text], row))
+    steps = torch.arange(tokens.shape[1], device=tokens.device)
+    places = (torch.tensor(firsts, device=tokens.device)[:, None] + steps * rows)[real]
+    inputs = tokens.new_full((max(filled)[0] * rows,), BOS)
+    inputs[places] = F.pad(tokens[:, :-1], (1, 0), value=BOS)[real]
+    return inputs.view(-1, rows), places
+
+
+def _windows(model: MonkeyGenerator, inputs: Tensor) -> Iterator[Tensor]:
+    """The logits [positions, vocab] of `inputs` [time, rows], a few steps at a time."""
+    positions = min(WINDOW if inputs.device.type == "cpu" else 2**18, 2**24 // model.config.vocab_size)
+    state = None
+    for window in inputs.split(max(positions // inputs.shape[1], 2)):
+        logits, state = model.read(window, state)
+        yield logits.flatten(0, 1)
