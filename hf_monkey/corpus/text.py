@@ -25,6 +25,11 @@ def lexicon_of(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(chain.from_iterable(map(words_of, texts)))
 
 
+def are_words(texts: Sequence[str]) -> bool:
+    """Whether the examples are single words or names, of which new ones are wanted, rather than lines of real words."""
+    return sum(len(text.split()) for text in texts) < 2.5 * len(texts)
+
+
 def thinned(texts: Sequence[str], characters: int = 5_000_000) -> Sequence[str]:
     """All the texts or, where they hold more `characters`, evenly spaced ones that hold at most about so many."""
     return texts[:: sum(map(len, texts)) // characters + 1]

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 import torch
 
-from hf_monkey.corpus.text import lexicon_of, words_of
+from hf_monkey.corpus.text import are_words, lexicon_of, words_of
 from hf_monkey.evaluation.metrics import Ratio, distinct_real_words, non_words
 from hf_monkey.hub.saved import Saved
 from hf_monkey.models.alphabet import Alphabet
@@ -34,7 +34,7 @@ class Yardstick:
         self.lexicon, self.lexicon_name = lexicon_of(lexicon), lexicon_name
         self.alphabet = Alphabet().extended([*data, *chars])
         self.judge = None
-        if np.mean([len(text.split()) for text in data]) < 2.5:
+        if are_words(data):
             self.judge = fit_kneser_ney(self.alphabet.encode(data), self.alphabet.vocab_size, JUDGE_ORDER)
 
     @property

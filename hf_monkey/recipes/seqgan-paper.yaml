@@ -10,7 +10,6 @@ policy_momentum: 0.9
 anneal: false
 baseline: none
 discount: 0.0  # a rollout's value holds the future already
-anchor_weight: 0.0
 filter_widths: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15, 20]
 filter_counts: [100, 200, 200, 200, 200, 100, 100, 100, 100, 100, 160, 160]
 highway: true

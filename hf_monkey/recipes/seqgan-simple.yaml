@@ -15,7 +15,6 @@ policy_momentum: 0.9
 anneal: false
 baseline: mean
 discount: 1.0
-anchor_weight: 0.0
 filter_widths: [2, 3, 4, 5]
 filter_counts: [8, 8, 8, 8]
 discriminator_optimizer: adagrad

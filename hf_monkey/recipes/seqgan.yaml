@@ -7,4 +7,3 @@ policy_momentum: 0.5
 baseline: none  # the rewards are centred instead
 discount: 0.7
 kl_weight: 0.0
-anchor_weight: 0.6

@@ -49,11 +49,8 @@ class RewardSpec:
             raise MonkeyError(f"{given!r} is not a reward. Give a name, a function, or a pair of one and a weight.")
         if not math.isfinite(spec.weight or 0):
             raise MonkeyError(f"The reward {spec.name} cannot have the weight {spec.weight}. Give a finite number.")
-        if (
-            (spec.built_in
-            and not re.fullmatch(BUILT_IN[spec.kind], spec.name, re.DOTALL))
-            or (":" not in spec.name
-            and not spec.built_in)
+        if (spec.built_in and not re.fullmatch(BUILT_IN[spec.kind], spec.name, re.DOTALL)) or (
+            ":" not in spec.name and not spec.built_in
         ):
             raise MonkeyError(f"There is no reward {spec.name!r}.{suggestion(spec.name, BUILT_IN)} Give {USAGE}.")
         return spec

@@ -34,6 +34,7 @@ class OutputFolder:
         self.work = self.path / UNFINISHED
         self.checkpoint = self.work / CHECKPOINT
         self._lock = FileLock(self.work / "lock", timeout=0)
+        self._published = False
 
     def check(self, resume: bool, overwrite: bool) -> None:
         """Refuse a folder that this run may not write to."""
@@ -88,6 +89,7 @@ class OutputFolder:
         """
         stage, target = self.work / "stage", self.path if final else self.current
         shutil.rmtree(stage, ignore_errors=True)
+        self._published = True
         try:
             with writing(self.path):
                 stage.mkdir()
@@ -115,7 +117,7 @@ class OutputFolder:
         """Unlock. A run that is finished, or that saved nothing, leaves no trace of itself but the model."""
         if not self._lock.is_locked:
             return
-        if tidy := finished or not self.checkpoint.exists():
+        if tidy := finished or not (self.checkpoint.exists() or self._published):
             (self.work / RUN).unlink(missing_ok=True)
             self._clear_work()
         self._lock.release()

@@ -70,7 +70,7 @@ def train_mle(run: Run, data: Data) -> None:
 def calibrated(run: Run, data: Data) -> tuple[float, float]:
     """The lowest held-out loss and its temperature, which is above 1 once the model grows too sure of itself."""
     loss, temperature = held_out_loss(run, run.model, data), 1.0
-    while temperature < 1.5 and (warmer := held_out_loss(run, run.model, data, temperature * 1.06)) < loss:
+    while temperature < 2 and (warmer := held_out_loss(run, run.model, data, temperature * 1.06)) < loss:
         loss, temperature = warmer, temperature * 1.06
     return loss, temperature
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from hf_monkey.corpus.text import MAX_LENGTH, are_words, thinned
 from hf_monkey.errors import MonkeyError
 from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.configuration_monkey import FIRST_CHAR
@@ -16,6 +17,7 @@ from hf_monkey.training.settings import Settings
 
 SHAPE = ("embedding_size", "hidden_size", "dense_sizes")
 FEWEST_FOR_SEQGAN = 100
+LARGE_ALPHABET = 500
 FLOPS = 3e11  # what two cores are taken to do in a second, to size a model for a time limit
 
 
@@ -29,34 +31,8 @@ def plan(given: Settings, data: Data, parent: MonkeyGenerator | None) -> Setting
         )
     tokens, vocab = len(data.train.ids), data.alphabet.vocab_size
     s = _filled(given, _shape_of(parent, given) if parent else _shape(given, tokens, vocab))
-
-    # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
-    epochs = min(30, 3.6e6 * (tokens / 1.5e5) ** (1 / 3) / tokens)
-    if vocab > 500:  # thousands of rare characters are learned by heart within a few passes
-        epochs = min(epochs, 8)
-    affordable = (s.max_seconds or math.inf) * FLOPS / (_flops(s.hidden_size, vocab) * tokens)
-    s = _filled(s, {"epochs": float(f"{affordable if s.use_all_time else epochs:.2g}")})
-
-    # The more often a text is seen, the more must be done against learning it by heart.
-    passes = min(s.epochs, affordable)
-    dropout = round(float(np.interp(passes, [3, 10, 25, 100], [0, 0.1, 0.3, 0.5])), 2)
-    mle = {
-        "learning_rate": 3e-3 if parent else 1e-2,
-        "weight_decay": 0.2 if tokens < 1.5e5 else 0.1,
-        "dropout": dropout,
-        "dense_dropout": dropout if tokens < 1e5 else 0.0,
-        "weight_dropout": dropout,
-        "batch_size": 8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64,
-        "window": 32,
-    }
-    usual = int(np.quantile(data.train.sizes, 0.99))
-    second = {
-        "steps": {"mle": 0, "reinforce": 300, "seqgan": 800}[s.method],
-        "anchor_temperature": 0.65 if s.anchor_weight else 1.0,
-        "max_length": min(int(data.train.sizes.max()) * 3 // 2, 2 * usual, 10_000),
-        "keep_better": s.method == "seqgan" and s.feedback == "characters" and s.steps is None,
-    }
-    s = _filled(s, mle | second)
+    s = _filled(s, _schedule(s, tokens, vocab, fine_tunes=parent is not None))
+    s = _filled(s, _second_stage(s, data))
     # A model that starts from nothing has no pretrained one to stay near.
     return s if s.epochs or parent else replace(s, kl_weight=0.0, anchor_weight=0.0, keep_better=False)
 
@@ -84,16 +60,53 @@ def build_model(settings: Settings, data: Data, parent: MonkeyGenerator | None) 
     return model.eval()
 
 
+def _schedule(s: Settings, tokens: int, vocab: int, fine_tunes: bool) -> dict[str, Any]:
+    # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
+    epochs = min(8 if vocab > LARGE_ALPHABET else 30, 3.6e6 * (tokens / 1.5e5) ** (1 / 3) / tokens)
+    affordable = (s.max_seconds or math.inf) * FLOPS / (_flops(s.hidden_size, vocab) * tokens)
+    epochs = float(f"{affordable if s.use_all_time else epochs:.2g}")
+
+    # The more often a text is seen, the more must be done against learning it by heart.
+    passes = min(epochs if s.epochs is None else s.epochs, affordable)
+    dropout = round(float(np.interp(passes, [3, 10, 25, 100], [0, 0.1, 0.3, 0.5])), 2)
+    return {
+        "epochs": epochs,
+        "learning_rate": 0.005 if fine_tunes else 0.01 if vocab > LARGE_ALPHABET or s.hidden_size > 256 else 0.02,
+        "weight_decay": 0.2 if tokens < 1e5 else 0.1,
+        "dropout": 0.5 if vocab > LARGE_ALPHABET else dropout,
+        "dense_dropout": dropout if tokens < 1e5 else 0.0,
+        "weight_dropout": dropout,
+        "batch_size": 8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64,
+        "window": 32,
+    }
+
+
+def _second_stage(s: Settings, data: Data) -> dict[str, Any]:
+    sizes, by_character = data.train.sizes, s.method == "seqgan" and s.feedback == "characters"
+    limit = min(int(sizes.max()) * 3 // 2, 2 * int(np.quantile(sizes, 0.99)), MAX_LENGTH)
+    # In lines, a word that the corpus lacks is a mistake. Among names it is the point, so the touch is lighter.
+    lines = not are_words(thinned(data.texts, 100_000))
+    updates = min(800 if lines else 300, max(4e6 / (s.policy_batch_size * sizes.mean()), 100))
+    return {
+        "steps": {"mle": 0, "reinforce": 300, "seqgan": int(updates)}[s.method],
+        "max_length": limit,
+        "keep_better": by_character and s.steps is None,
+        "anchor_weight": (0.6 if lines else 2.0) if by_character else 0.0,
+        "anchor_temperature": (0.65 if lines else 0.9) if by_character else 1.0,
+        "window_widths": (2,) if lines else (2, 3, 4),
+        "word_window": lines,
+    }
+
+
 def _shape(s: Settings, tokens: int, vocab: int) -> dict[str, Any]:
+    if vocab > LARGE_ALPHABET:  # the output layer is most of the model, and a dense layer before it does harm
+        return {"embedding_size": 127, "hidden_size": 128 if tokens < 2e4 else 256, "dense_sizes": ()}
     hidden = 128 if tokens < 1e4 else 256 if tokens < 2.2e5 else 384
     if s.use_all_time and s.max_seconds:  # the widest that still sees the corpus 30 times
         fits = [size for size in (384, 512, 640) if 30 * tokens * _flops(size, vocab) <= s.max_seconds * FLOPS]
         hidden = max([hidden, *fits])
-    return {
-        "embedding_size": 31 if vocab <= 200 else 127,  # the LSTM has one more input, which makes a power of two
-        "hidden_size": hidden,
-        "dense_sizes": (512 if hidden > 256 and vocab <= 500 else 256,),
-    }
+    # The LSTM has one more input than the embedding, which makes a power of two.
+    return {"embedding_size": 31, "hidden_size": hidden, "dense_sizes": (512 if hidden > 256 else 256,)}
 
 
 def _shape_of(parent: MonkeyGenerator, given: Settings) -> dict[str, Any]:

@@ -100,7 +100,7 @@ def _check(s: Settings) -> None:
         "--filter-widths and --filter-counts need the same number of values, and at least one.": (
             not 0 < len(s.filter_widths) == len(s.filter_counts)
         ),
-        "--window-widths needs at least one width.": not s.window_widths,
+        "--window-widths needs at least one width.": s.window_widths == (),
         "MIXER is a schedule for REINFORCE. Use --method reinforce.": s.mixer_positions and s.method != "reinforce",
     }
     for fault, found in faults.items():

@@ -1,0 +1,208 @@
+"""Time each feature beside its baseline, in one run. Run nothing else meanwhile."""
+
+import copy
+import random
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import baselines
+import numpy as np
+import torch
+from common import COMMAND, arguments, default_model, header, history, loss_of, process, row, seconds, split, write_lines
+from transformers import pipeline
+
+import hf_monkey
+from hf_monkey import Monkey
+from hf_monkey.corpus import load_corpus
+from hf_monkey.models import MonkeyDiscriminatorConfig
+from hf_monkey.rewards import ChrfReward
+from hf_monkey.sampling.stepper import stepper_for
+from hf_monkey.training.adversary import Adversary
+from hf_monkey.training.folder import OutputFolder
+from hf_monkey.training.recipe import choose
+from hf_monkey.training.rollouts import rollout_values
+from hf_monkey.training.run import Run
+from hf_monkey.training.team import Team
+
+RAW = {"allow_copies": True, "allow_repeats": True}
+MAKEMORE_BEST = 2.034
+
+
+def compare(work: str, ours: float, baseline: str, theirs: float, note: str = "") -> None:
+    row(work, f"{ours:.3g}", baseline, f"{theirs:.3g}", f"{theirs / ours:,.{1 if theirs < 100 * ours else 0}f}", note)
+
+
+class Benchmarks:
+    def __init__(self, data: Path, runs: Path) -> None:
+        self.data, self.runs = data, runs
+        self.split = cache(partial(split, data))
+        self.model = cache(partial(default_model, data, runs))
+
+    def train(self, name: str, **settings: Any) -> Monkey:
+        return hf_monkey.train(self.split(name)[0], self.runs / "scratch", overwrite=True, quiet=True, **settings)
+
+    def sampling(self) -> None:
+        for name, n in (("names", 20_000), ("names", 10), ("hamlet", 2_000), ("hamlet", 10), ("words", 100_000)):
+            monkey = self.model(name)
+            plain, limit = baselines.PlainLstm.like(monkey), monkey.model.config.text_limit
+            theirs = seconds(partial(baselines.plain_sampling, plain, monkey.alphabet, n, limit), 3 if n < 10**5 else 1)
+            compare(f"`sample`, {n:,} of {name}", seconds(partial(monkey.sample, n, **RAW), 5), "plain loop", theirs)
+            if n <= 20_000:
+                generate = partial(pipeline("text-generation", model=str(monkey.folder)), "", num_return_sequences=n)
+                compare(f"`pipeline`, {n:,} of {name}", seconds(generate), "plain loop", theirs)
+        monkey = self.model("names")
+        seen = monkey.sample(40_000, seed=0, **RAW)
+        new = ~monkey.fingerprints.holds(seen) & np.isin(np.arange(len(seen)), np.unique(seen, return_index=True)[1])
+        drawn = int(new.cumsum().searchsorted(20_000))
+        ours, theirs = seconds(partial(monkey.sample, 20_000), 5), seconds(partial(monkey.sample, drawn, **RAW), 5)
+        compare("20,000 new names", ours, f"the {drawn:,} unfiltered that hold them", theirs)
+
+    def wishes(self) -> None:
+        monkey, free, drawn = self.model("words"), [], 1_000_000
+        spent = seconds(lambda: free.extend(monkey.sample(drawn, seed=0, **RAW)), 1)
+        for suffix, n in (("s", 5000), ("ify", 100), ("ump", 100), ("oq", 100), ("ynx", 100)):
+            met = [text for text in free if text.endswith(suffix)]
+            ours = seconds(partial(monkey.sample, n, suffix=suffix, **RAW))
+            note = f"{len(met):,} in a million"
+            if len(met) > 200:
+                wished = monkey.sample(5000, suffix=suffix, seed=0, **RAW)
+                lengths, losses = zip(*((np.mean(list(map(len, t))), loss_of(monkey, t[:50_000])) for t in (wished, met)), strict=True)
+                note += "; length {:.2f} ({:.2f}), loss {:.3f} ({:.3f})".format(*lengths, *losses)
+            compare(f"{n:,} words that end in {suffix}", ours, "rejection, by its rate", spent * n / max(len(met), 1), note)
+
+    def scoring(self) -> None:
+        for name, n in (("names", 1_000_000), ("hamlet", 10_000), ("names", 10)):
+            monkey = self.model(name)
+            texts, plain = monkey.sample(n, seed=0, **RAW), baselines.PlainLstm.like(monkey)
+            repeats = 1 if n > 10**5 else 3
+            theirs = seconds(partial(baselines.plain_scoring, plain, monkey.alphabet, texts[:200_000]), repeats)
+            ours = seconds(partial(monkey.score, texts), repeats)
+            compare(f"`score`, {n:,} of {name}", ours, "padded batches", theirs * max(n / 200_000, 1))
+
+    def chrf(self) -> None:
+        lines, texts = self.split("hamlet")[0], self.model("hamlet").sample(256, seed=0)
+        ours = seconds(partial(ChrfReward(lines), texts), 10)
+        compare("chrF, 256 texts against Hamlet", ours, "fastchrf", seconds(partial(baselines.fast_chrf, texts, lines), 1))
+
+    def reinforce(self) -> None:
+        """Every loop starts from the weights that the recipe ends with, at which all samples have the full length."""
+        monkey, lines = self.train("hamlet", recipe="reinforce-chrf", steps=150), self.split("hamlet")[0]
+        ours, plain = seconds_a_step(monkey, "reinforce", 100), baselines.PlainLstm.like(monkey).train()
+        state = (plain, torch.optim.Adam(plain.parameters()), monkey.alphabet, lines)
+        compare("A step of `reinforce-chrf`", ours, "the post's loop", seconds(partial(baselines.posts_step, *state), 1))
+        theirs = seconds(lambda: [baselines.batched_step(*state) for _ in range(5)]) / 5
+        compare("A step of `reinforce-chrf`", ours, "batched loop with fastchrf", theirs)
+
+    def rollouts(self) -> None:
+        monkey = self.model("hamlet")
+        settings = choose({"recipe": "seqgan-paper", "window_widths": [2], "word_window": True})
+        run = Run(Team("cpu"), settings, OutputFolder(self.runs / "scratch"), monkey.model)
+        adversary, plain = Adversary(run, monkey.alphabet), baselines.PlainLstm.like(monkey)
+        tokens = baselines.plain_batch(plain, torch.ones(64, 1, dtype=torch.int64), 65, stop_early=False)
+        ours = seconds(lambda: rollout_values(stepper_for(monkey.model, run.dtype), tokens, adversary.realness, 4, 64))
+        theirs = seconds(partial(baselines.plain_rollouts, plain, adversary.pooled, tokens, 4), 1)
+        compare("4 rollouts of 64 lines", ours, "as in TextGAN-PyTorch", theirs)
+
+    def makemore(self) -> None:
+        """The fewest whole epochs that reach the figure, with everything else by default."""
+        train, test = self.split("names")
+        curve = []
+        for spent, loss in islice(baselines.makemore(train, test), 60):
+            curve.append((spent, loss))
+            if loss <= MAKEMORE_BEST:
+                break
+        theirs, best = min(curve, key=lambda point: point[1])
+        for epochs in range(1, 10):
+            monkey = self.train("names", epochs=epochs)
+            if (loss := loss_of(monkey, test)) <= MAKEMORE_BEST:
+                break
+        ours = history(monkey.folder)[-1]["seconds"]
+        compare(f"Names to {MAKEMORE_BEST}, `--epochs {epochs}`", ours, "makemore", theirs, f"loss {loss:.3f} ({best:.3f})")
+
+    def thesaurus(self) -> None:
+        train, test = self.split("words")
+        theirs, their_loss = baselines.fake_words_procedure(train, test)
+        monkey = self.train("words", recipe="thesaurus")
+        note = f"loss {loss_of(monkey, test):.3f} ({their_loss:.3f})"
+        compare("`thesaurus` on the words", history(monkey.folder)[-1]["seconds"], "the post's procedure", theirs, note)
+
+    def arithmetic(self) -> None:
+        """A weight costs 6 operations for each real character in MLE, and 2 more for each further forward pass."""
+        header("Work", "Precision", "GFLOP/s on real characters", "Best matrix product", "Share")
+        for precision, dtype in (("bf16", torch.bfloat16), ("fp32", torch.float32)):
+            left, right = torch.randn(2, 2048, 2048).to(dtype)
+            ways = [partial(torch.mm, left, right), partial(torch._C._nn.mkldnn_linear, left.to_mkldnn(), right.to_mkldnn())]
+            peak = 2 * 2048**3 / min(seconds(way, 10) for way in ways)
+            for name in ("words", "hamlet"):
+                monkey = self.train(name, from_model=self.model(name).folder, epochs=1 if name == "words" else 5, batch_size=64 if name == "words" else 32, precision=precision)
+                per_step = (64 if name == "words" else 32) * 32
+                rate = 6 * products(monkey) * per_step / seconds_a_step(monkey, "mle")
+                row(f"MLE, {name}", precision, f"{rate / 1e9:.0f}", f"{peak / 1e9:.0f}", f"{rate / peak:.0%}")
+            monkey = self.train("hamlet", recipe="reinforce-chrf", steps=60, precision=precision)
+            characters = 256 * np.mean([len(text) + 1 for text in monkey.sample(1000, **RAW)])
+            rate = 8 * products(monkey) * characters / seconds_a_step(monkey, "reinforce", 45)
+            row("`reinforce-chrf`", precision, f"{rate / 1e9:.0f}", f"{peak / 1e9:.0f}", f"{rate / peak:.0%}")
+
+    def commands(self) -> None:
+        names, hamlet = (self.model(name).folder for name in ("names", "hamlet"))
+        small, large = self.data / "names.test.txt", write_lines(self.runs / "large.txt", load_corpus("shakespeare").texts)
+        train = [*COMMAND, "train", self.data / "hamlet.train.txt", "-o", self.runs / "scratch", "--overwrite"]
+        second = [*train, "--from", hamlet, "--epochs", 0, "--steps", 50, "--method"]
+        python = [sys.executable, "-c"]
+        commands = {
+            "`from transformers import PreTrainedModel`": [*python, "from transformers import PreTrainedModel"],
+            "`--help`": [*COMMAND, "--help"],
+            "`sample`, 10 names": [*COMMAND, "sample", names],
+            "`sample`, 10 lines with a wish": [*COMMAND, "sample", hamlet, "--contains", "monkey"],
+            "`sample`, a million names": [*COMMAND, "sample", names, "-n", 10**6, "--allow-repeats"],
+            "`score`, one name": [*COMMAND, "score", names, "mabel"],
+            "`score`, 2,985 names": [*COMMAND, "score", names, "--data", small],
+            "`corpus`, 21 kB": [*COMMAND, "corpus", small],
+            "`corpus`, 4 MB": [*COMMAND, "corpus", large],
+            "`eval`, names": [*COMMAND, "eval", names, "--data", small],
+            "`eval`, Hamlet": [*COMMAND, "eval", hamlet, "--data", self.data / "hamlet.test.txt"],
+            "`train`, Markov model of Hamlet": [*train, "--architecture", "markov"],
+            "`train`, 50 steps of REINFORCE": [*second, "reinforce"],
+            "`train`, 50 steps of SeqGAN": [*second, "seqgan"],
+            "Python: load, and sample 10": [*python, f"import hf_monkey; hf_monkey.Monkey.from_pretrained({str(names)!r}).sample()"],
+            "`pipeline`: load, and sample 1": [*python, f"import hf_monkey, transformers; transformers.pipeline('text-generation', model={str(names)!r})('')"],
+            "Python: chrF of all Shakespeare": [*python, "from hf_monkey import corpus, rewards; rewards.ChrfReward(corpus.load_corpus('shakespeare').texts)"],
+        }
+        header("Whole process", "Seconds", "Times that import", "Peak MB")
+        unit = 0.0
+        for number, (label, command) in enumerate(commands.items()):
+            elapsed, peak = min(process(*command) for _ in range(3 if number < 3 else 1))
+            unit = unit or elapsed
+            row(label, f"{elapsed:.2f}", f"{elapsed / unit:.2f}", f"{peak:.0f}")
+
+
+def products(monkey: Monkey) -> int:
+    """The weights that take part in matrix products."""
+    return sum(p.numel() for name, p in monkey.model.named_parameters() if p.ndim == 2 and "embedding" not in name)
+
+
+def seconds_a_step(monkey: Monkey, stage: str, after: int = 0) -> float:
+    """By the run's own log, so its reports and checkpoints count too."""
+    first, *_, last = (line for line in history(monkey.folder) if line["stage"] == stage and line["step"] >= after)
+    return (last["seconds"] - first["seconds"]) / (last["step"] - first["step"])
+
+
+def main() -> None:
+    paired = ["sampling", "wishes", "scoring", "chrf", "reinforce", "rollouts", "thesaurus", "makemore"]
+    parser = arguments(__doc__)
+    parser.add_argument("--only", nargs="+", choices=[*paired, "arithmetic", "commands"])
+    args = parser.parse_args()
+    benchmarks = Benchmarks(args.data, args.runs)
+    header("Work", "Seconds", "Baseline", "Its seconds", "Times as fast", "Note")
+    for name in args.only or [*paired, "arithmetic", "commands"]:
+        for seed in (random.seed, np.random.seed, torch.manual_seed):
+            seed(0)
+        getattr(benchmarks, name)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""As much of the Hub's HTTP interface as the real client needs to push and download, on loopback."""
+
+import base64
+import hashlib
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+
+class FakeHub(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repos, self.private, self.large, self.downloads = {}, {}, {}, []
+        self.refuses_commits = False
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def revision(self, repo):
+        return hashlib.sha1(repr(sorted(self.repos[repo].items())).encode()).hexdigest()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def answer(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        path, hub = unquote(urlsplit(self.path).path), self.server
+        if path == "/api/validate-yaml":
+            return self.send({})
+        if path == "/api/repos/create":
+            return self.create(json.loads(self.body))
+        if path.startswith("/large/"):
+            hub.large[path.removeprefix("/large/")] = self.body
+            return self.send({})
+        match = re.fullmatch(r"(?:/api/models)?/(\w+/[\w-]+)(?:\.git)?/?(\w*)/?([^/]*)/?(.*)", path)
+        if not match or match[1] not in hub.repos or (hub.private[match[1]] and not self.headers["Authorization"]):
+            return self.send({"error": "Repository not found"}, 404, {"X-Error-Code": "RepoNotFound"})
+        self.repo, route, _, name = match.groups()
+        self.files = hub.repos[self.repo]
+        getattr(self, f"on_{route or 'revision'}")(name)
+
+    do_GET = do_HEAD = do_POST = do_PUT = answer
+
+    def create(self, request):
+        repo = f"{request.get('organization') or 'me'}/{request['name']}"
+        existed = repo in self.server.repos
+        self.server.repos.setdefault(repo, {})
+        self.server.private.setdefault(repo, request.get("visibility") == "private" or bool(request.get("private")))
+        self.send({"url": f"{self.server.url}/{repo}"}, 409 if existed else 200)
+
+    def on_revision(self, _):
+        siblings = [{"rfilename": name} for name in self.files]
+        hub = self.server
+        self.send(
+            {"id": self.repo, "sha": hub.revision(self.repo), "private": hub.private[self.repo], "siblings": siblings}
+        )
+
+    def on_tree(self, folder):
+        self.send(
+            [
+                {"type": "file", "path": name, "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
+                for name, content in self.files.items()
+                if name.startswith(folder)
+            ]
+        )
+
+    def on_preupload(self, _):
+        names = [file["path"] for file in json.loads(self.body)["files"]]
+        modes = ["lfs" if name.endswith((".safetensors", ".npy")) else "regular" for name in names]
+        self.send(
+            {"files": [{"path": n, "uploadMode": m, "shouldIgnore": False} for n, m in zip(names, modes, strict=True)]}
+        )
+
+    def on_info(self, _):
+        objects = json.loads(self.body)["objects"]
+        uploads = [{**one, "actions": {"upload": {"href": f"{self.server.url}/large/{one['oid']}"}}} for one in objects]
+        self.send({"transfer": "basic", "objects": uploads})
+
+    def on_commit(self, _):
+        if self.server.refuses_commits:
+            return self.send({"error": "This token may not write"}, 403)
+        for line in map(json.loads, self.body.splitlines()):
+            value = line["value"]
+            if line["key"] == "file":
+                self.files[value["path"]] = base64.b64decode(value["content"])
+            elif line["key"] == "lfsFile":
+                self.files[value["path"]] = self.server.large[value["oid"]]
+            elif line["key"] == "deletedFile":
+                del self.files[value["path"]]
+        revision = self.server.revision(self.repo)
+        self.send({"commitUrl": f"{self.server.url}/{self.repo}/commit/{revision}", "commitOid": revision})
+
+    def on_resolve(self, name):
+        headers = {"X-Repo-Commit": self.server.revision(self.repo)}
+        if name not in self.files:
+            return self.send({}, 404, {**headers, "X-Error-Code": "EntryNotFound"})
+        self.server.downloads.append(name)
+        self.send(self.files[name], 200, {**headers, "ETag": f'"{hashlib.sha1(self.files[name]).hexdigest()}"'})
+
+    def send(self, content, status=200, headers=None):
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(content), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass

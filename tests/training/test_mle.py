@@ -1,0 +1,151 @@
+import json
+import math
+import random
+from collections import Counter
+
+import datasets
+import pytest
+import torch
+from support import LINES, NAMES, QUICK, history, same_weights
+
+import hf_monkey
+from hf_monkey import MonkeyError
+from hf_monkey.models.alphabet import Alphabet
+from hf_monkey.models.configuration_monkey import BOS, EOS
+from hf_monkey.training.data import Stream
+
+CYRILLIC = [name.translate(str.maketrans("bdklmnrstaeiox", "бдклмнрстаеиох")) for name in NAMES]
+
+
+def loss_of(monkey, texts):
+    return sum(score.nats for score in monkey.score(texts)) / sum(len(text) + 1 for text in texts)
+
+
+def test_it_learns_the_rule_of_the_names_and_keeps_its_best_weights(names):
+    assert names.record.figures["held_out_loss"] < 1.7
+    assert names.record.figures["held_out_loss"] == pytest.approx(
+        min(line["held_out_loss"] for line in history(names.folder)), abs=1e-4
+    )
+    assert sum(set(text[1::2]) <= set("aeio") for text in names.sample(200, seed=0)) > 185
+    assert (names.folder / "training.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_seed_decides_the_model_and_the_settings_as_run_reproduce_it(here):
+    state = torch.get_rng_state()
+    hf_monkey.train("names.txt", epochs=1, **QUICK)
+    assert torch.equal(state, torch.get_rng_state())
+    dataset = datasets.Dataset.from_dict({"text": NAMES})
+    hf_monkey.train(dataset, "again", recipe="runs/names/settings.yaml", device="cpu")
+    hf_monkey.train(NAMES, "other", epochs=1, seed=1, **QUICK)
+    assert same_weights(here / "runs" / "names", here / "again")
+    assert not same_weights(here / "again", here / "other")
+
+
+def test_batches_hold_every_example_and_no_padding_though_one_is_very_long():
+    texts = [*NAMES, "ba" * 5000]
+    alphabet = Alphabet().extended(texts)
+    stream = Stream(alphabet.encode(texts), 8, 16, 1, 0, torch.device("cpu"))
+    inputs, targets = (
+        torch.cat(part).T.flatten() for part in zip(*map(stream.batch, range(stream.steps_per_lap)), strict=True)
+    )
+    assert torch.equal(inputs[1:], targets[:-1].where(targets[:-1] != EOS, BOS))
+    found = Counter(alphabet.decode(part[None])[0] for part in targets.tensor_split((targets == EOS).nonzero()[:, 0]))
+    assert sum(found[text] == 1 for text in texts) > len(texts) - 12
+    assert found[texts[-1]] == 1
+
+
+def test_fine_tuning_on_a_new_script_keeps_the_old_ids_and_filters_both_corpora(names, here):
+    untouched = hf_monkey.train(
+        CYRILLIC, "grown", from_model=names.folder, epochs=0, method="reinforce", steps=0, **QUICK
+    )
+    assert loss_of(untouched, NAMES[:100]) == pytest.approx(loss_of(names, NAMES[:100]), abs=0.02)
+    tuned = hf_monkey.train(CYRILLIC, "tuned", from_model=names.folder, **QUICK)
+    assert tuned.tokenizer("bakox").input_ids == names.tokenizer("bakox").input_ids
+    assert tuned.fingerprints.holds(NAMES + CYRILLIC).all()
+    assert sum(not text.isascii() for text in tuned.sample(100, seed=0)) > 95
+    assert tuned.record.figures["held_out_loss"] < 1.7
+
+
+def test_eval_data_is_what_is_held_out_less_what_cannot_be(here, capsys):
+    options = {**QUICK, "quiet": False}
+    monkey = hf_monkey.train(NAMES[100:], "out", eval_data=[*NAMES[:101], "Жx"], epochs=1, **options)
+    assert "1 are in the corpus, and 1 have characters" in capsys.readouterr().err
+    assert monkey.record.figures["held_out_loss"] == pytest.approx(loss_of(monkey, NAMES[:100]))
+    assert monkey.fingerprints.holds(NAMES).all()
+
+
+@pytest.mark.parametrize("rate", [50, 1e30])
+def test_a_run_that_diverges_saves_finite_weights_and_figures(here, rate):
+    monkey = hf_monkey.train(NAMES, "out", learning_rate=rate, epochs=5, **QUICK)
+    assert loss_of(monkey, NAMES[:50]) < math.log(15) + 0.1
+    for line in (here / "out" / "metrics.jsonl").read_text().splitlines():
+        json.loads(line, parse_constant=pytest.fail)
+
+
+def test_the_long_recipe_and_max_seconds_end_by_the_clock(here):
+    hf_monkey.train(NAMES, "long", recipe="long", max_seconds=1, **QUICK)
+    hf_monkey.train(NAMES, "capped", method="reinforce", epochs=1e5, steps=10**7, max_seconds=1, **QUICK)
+    assert history(here / "long")[-1]["step"] > 0
+    assert {line["stage"] for line in history(here / "capped")} == {"mle", "reinforce"}
+
+
+def test_the_thesaurus_recipe_is_the_posts_network(here):
+    monkey = hf_monkey.train(NAMES, "out", recipe="thesaurus", epochs=8, quiet=True, device="cpu")
+    shapes = [tuple(weight.shape) for weight in monkey.model.parameters() if weight.ndim == 2]
+    assert shapes == [(512, 18), (512, 128), (128, 128), (128, 128), (18, 128)]
+    assert monkey.record.figures["held_out_loss"] < 1.8
+
+
+def test_thousands_of_characters_and_markup_train_with_default_settings(here):
+    pick = random.Random(0)
+    texts = ["".join(chr(0x4E00 + pick.randrange(3000)) for _ in range(4)) for _ in range(600)]
+    monkey = hf_monkey.train([*texts, "<s>", "</s>", "[bold]", "$x$", "---"], "out", device="cpu")
+    assert not set(monkey.sample(50, seed=0)) & set(texts)
+
+
+def test_a_tracker_gets_the_figures(here):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    hf_monkey.train(NAMES, "out", epochs=2, report_to="tensorboard", **QUICK)
+    events = EventAccumulator("out/logs/hf-monkey").Reload().Scalars("mle/held_out_loss")
+    assert [event.value for event in events] == pytest.approx([line["held_out_loss"] for line in history(here / "out")])
+
+
+@pytest.mark.parametrize(
+    ("source", "settings", "cause"),
+    [
+        (NAMES[:5], {}, "too few"),
+        (LINES[:60], {"method": "seqgan"}, "discriminator needs at least 100"),
+        (NAMES, {"method": "gan"}, "one of mle, reinforce, seqgan"),
+        (NAMES, {"epochs": -1}, "--epochs"),
+        (NAMES, {"epoch": 1}, "Did you mean epochs"),
+        (NAMES, {"epochs": 0}, "nothing would be trained"),
+        (NAMES, {"rewards": ["chrf"]}, "--method reinforce"),
+        (NAMES, {"recipe": "mixr"}, "Did you mean mixer"),
+        (NAMES, {"recipe": "long"}, "--max-seconds"),
+        (NAMES, {"recipe": "names.txt"}, "holds no settings"),
+        (NAMES, {"from_model": "./nowhere"}, "no model at"),
+        (NAMES, {"eval_data": NAMES[:9]}, "9 are in the corpus"),
+        (NAMES, {"report_to": "nothing"}, "nothing"),
+    ],
+)
+def test_mistakes_are_named_before_any_folder_is_made(here, source, settings, cause):
+    with pytest.raises(MonkeyError, match=cause):
+        hf_monkey.train(source, "runs/out", device="cpu", **settings)
+    assert not (here / "runs").exists()
+
+
+@pytest.mark.parametrize("name", ["README.md", "run.json", "unfinished/draft.txt", "pretrained/config.json"])
+def test_a_users_file_is_never_overwritten(here, name):
+    (here / "out" / name).parent.mkdir(parents=True)
+    (here / "out" / name).write_text("{}")
+    for options, cause in (({}, "not empty"), ({"overwrite": True}, "in the way"), ({"resume": True}, "in the way")):
+        with pytest.raises(MonkeyError, match=cause):
+            hf_monkey.train(NAMES, "out", **options)
+    assert [path.read_text() for path in (here / "out").rglob("*.*")] == ["{}"]
+
+
+def test_a_recipe_as_people_type_it(here):
+    (here / "mine.yaml").write_bytes("learning-rate: 1e-3\r\nepochs: 1\r\nhidden_size: 99\r\n".encode("utf-8-sig"))
+    settings = hf_monkey.train(NAMES, "out", recipe="mine.yaml", **QUICK).record.settings
+    assert (settings["learning_rate"], settings["epochs"], settings["hidden_size"]) == (0.001, 1, 64)

@@ -1,0 +1,98 @@
+"""Real processes over gloo."""
+
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import updates
+from support import LINES, NAMES, QUICK, history, weights
+
+import hf_monkey
+
+
+@pytest.fixture(scope="module")
+def two_nodes(tmp_path_factory):
+    """What each of two `torchrun`s, joined over loopback, ends with."""
+    out = tmp_path_factory.mktemp("nodes")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--master-addr=127.0.0.1"]
+    nodes = [
+        subprocess.Popen([*launcher, f"--master-port={port}", f"--node-rank={node}", updates.__file__, out])
+        for node in (0, 1)
+    ]
+    try:
+        assert [node.wait(240) for node in nodes] == [0, 0]
+    finally:
+        for node in nodes:
+            node.terminate()
+    return out, [torch.load(out / f"rank{rank}.pt") for rank in (0, 1)]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread_each():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        yield
+
+
+@pytest.mark.parametrize("method", ["mle", "reinforce", "seqgan"])
+def test_the_ranks_end_with_the_weights_that_were_saved(two_nodes, method):
+    out, ranks = two_nodes
+    for rank in ranks:
+        torch.testing.assert_close(dict(rank[f"{method} weights"]), weights(out / method), atol=0, rtol=0)
+    steps = [(line["stage"], line["step"]) for line in history(out / method)]
+    assert len(steps) == len(set(steps))  # one writer
+
+
+@pytest.mark.parametrize("update", ["reinforce", "seqgan", "pooled", "tables"])
+def test_one_update_equals_a_single_process_on_the_joined_batch(two_nodes, update, tmp_path):
+    alone = updates.gradients_on_my_share(tmp_path)[1][update]
+    assert alone.norm() > 0.01
+    for rank in two_nodes[1]:
+        torch.testing.assert_close(rank[update], alone, atol=1e-5, rtol=1e-4)
+
+
+def test_mle_on_unequal_shares_equals_a_single_process(two_nodes, tmp_path):
+    plain = {"dropout": 0, "dense_dropout": 0, "weight_dropout": 0, "precision": "fp32"}
+    hf_monkey.train(LINES[:300], tmp_path, epochs=0.3, batch_size=7, **plain, **QUICK)
+    torch.testing.assert_close(weights(two_nodes[0] / "mle"), weights(tmp_path), atol=1e-4, rtol=0)
+
+
+def test_ranks_sample_their_own_batches_and_a_reward_that_fails_in_one_stops_all(here):
+    def fickle(texts):
+        import os
+
+        Path(f"seen{os.environ['RANK']}").write_text(" ".join(texts))
+        return [1 / (os.environ["RANK"] == "0")] * len(texts)
+
+    with pytest.raises(hf_monkey.MonkeyError, match="fickle raised ZeroDivisionError"):
+        hf_monkey.train(NAMES, "out", method="reinforce", rewards=[fickle], epochs=1, processes=2, **QUICK)
+    first, second = ((here / f"seen{rank}").read_text().split(" ") for rank in (0, 1))
+    assert len(first) == len(second) == 128
+    assert first != second
+    assert len(hf_monkey.Monkey.from_pretrained("out").sample(3)) == 3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("recipe", ["mixer", "seqgan", "seqgan-paper"])
+def test_on_gpus(tmp_path, recipe, precision):
+    options = {**QUICK, "device": "cuda", "processes": min(torch.cuda.device_count(), 2), "precision": precision}
+    script = (
+        f"hf_monkey.train(NAMES, {str(tmp_path)!r}, recipe={recipe!r}, steps=3, discriminator_steps=3, **{options})"
+    )
+    # In a process of its own, since Accelerate keeps to the first device that it was given.
+    subprocess.run(
+        [sys.executable, "-c", f"import hf_monkey; from support import NAMES; {script}"],
+        cwd=Path(updates.__file__).parent,
+        check=True,
+    )
+    cpu, gpu = (hf_monkey.Monkey.from_pretrained(tmp_path, device) for device in ("cpu", "cuda"))
+    texts = gpu.sample(50, suffix="ox", seed=0)
+    assert [s.nats for s in gpu.score(texts)] == pytest.approx([s.nats for s in cpu.score(texts)], abs=0.05)
+    assert history(tmp_path, "mle")[-1]["held_out_loss"] < 2
