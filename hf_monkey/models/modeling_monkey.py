@@ -82,7 +82,7 @@ class MonkeyModel(MonkeyPreTrainedModel):
         h, c = state or (self.start.new_zeros(tokens.shape[1], size),) * 2
         inputs = self.embed(tokens)
         starts = (tokens == BOS)[..., None].to(inputs.dtype)
-        if len(tokens) == 1:  # the fused kernel rearranges its weights on each call, which one step does not repay
+        if len(tokens) == 1 and len(h) < 256:  # too little work to repay the fused kernel for setting itself up
             h, c = (part * (1 - starts[0]) for part in lstm(inputs[0], (h, c)))
             outputs = h[None]
         else:

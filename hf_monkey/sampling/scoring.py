@@ -1,6 +1,7 @@
 """A generator's log-probabilities of given texts, with no arithmetic spent on padding."""
 
 import heapq
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -69,8 +70,11 @@ def _pack(tokens: Tensor) -> tuple[Tensor, Tensor]:
     """
     real = tokens != PAD
     sizes = real.sum(1).tolist()
-    rows = min(max(sum(sizes) // max(*sizes, 1), 1), MOST_ROWS)
-    rows -= rows % 8 if rows > 8 else 0  # few distinct shapes, since a kernel is compiled for each
+    # Each row gets enough texts to be about as long as the longest. Rows and steps are rounded up, since a kernel is
+    # compiled for each shape.
+    per_row = math.ceil(max(0.9 * max(sizes) * len(sizes) / sum(sizes), len(sizes) / MOST_ROWS))
+    rows = math.ceil(len(sizes) / per_row)
+    rows += -rows % 8 if rows > 8 else 0
     filled, firsts = [(0, row) for row in range(rows)], [0] * len(sizes)
     for text in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
         used, row = filled[0]
@@ -78,7 +82,7 @@ def _pack(tokens: Tensor) -> tuple[Tensor, Tensor]:
         heapq.heapreplace(filled, (used + sizes[text], row))
     steps = torch.arange(tokens.shape[1], device=tokens.device)
     places = (torch.tensor(firsts, device=tokens.device)[:, None] + steps * rows)[real]
-    inputs = tokens.new_full((max(filled)[0] * rows,), BOS)
+    inputs = tokens.new_full((-(-max(filled)[0] // 4) * 4 * rows,), BOS)
     inputs[places] = F.pad(tokens[:, :-1], (1, 0), value=BOS)[real]
     return inputs.view(-1, rows), places
 
@@ -87,6 +91,6 @@ def _windows(model: MonkeyGenerator, inputs: Tensor) -> Iterator[Tensor]:
     """The logits [positions, vocab] of `inputs` [time, rows], a few steps at a time."""
     positions = min(WINDOW if inputs.device.type == "cpu" else 2**18, 2**24 // model.config.vocab_size)
     state = None
-    for window in inputs.split(max(positions // inputs.shape[1], 2)):
+    for window in inputs.split(max(positions // inputs.shape[1] // 4 * 4, 2)):
         logits, state = model.read(window, state)
         yield logits.flatten(0, 1)

@@ -11,6 +11,7 @@ from hf_monkey.models.modeling_monkey import MonkeyForCausalLM
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator, State
 
 BLOCK = 2**18  # gate values worked on at once, so that they stay in a core's cache
+ROW_GROUP = 16  # oneDNN compiles and keeps a kernel for each number of rows, so those come in groups
 
 
 class Stepper:
@@ -51,10 +52,13 @@ class LstmStepper(Stepper):
         self.output = _frozen(model.lm_head.weight, model.lm_head.bias, dtype)
 
     def step(self, state: State, parents: Tensor, tokens: Tensor) -> tuple[Tensor, State]:
-        rows = len(tokens)
+        wanted = len(tokens)
+        rows = wanted + -wanted % ROW_GROUP
+        if rows > wanted:
+            parents, tokens = F.pad(parents, (0, rows - wanted)), F.pad(tokens, (0, rows - wanted))
         h, c = torch.empty(2, rows, self.size, dtype=self.dtype, device=self.device)
         logits = torch.empty(rows, self.config.vocab_size, device=self.device)
-        block = max(BLOCK // (4 * self.size), 1) if self.device.type == "cpu" else rows
+        block = max(BLOCK // (4 * self.size * ROW_GROUP), 1) * ROW_GROUP if self.device.type == "cpu" else rows
         for start in range(0, rows, block):
             part = slice(start, start + block)
             old_h, old_c = (old.index_select(0, parents[part]).to(self.dtype) for old in state)
@@ -66,7 +70,7 @@ class LstmStepper(Stepper):
             for layer in self.dense:
                 features = layer(features).relu_()
             logits[part] = self.output(features)
-        return logits, (h, c)
+        return logits[:wanted], (h[:wanted], c[:wanted])
 
 
 def stepper_for(model: MonkeyGenerator, dtype: torch.dtype = torch.float32) -> Stepper:

@@ -34,7 +34,8 @@ class OutputFolder:
         self.work = self.path / UNFINISHED
         self.checkpoint = self.work / CHECKPOINT
         self._lock = FileLock(self.work / "lock", timeout=0)
-        self._published = False
+        self.identity: dict[str, Any] = {}
+        self.replaces = self._published = False
 
     def check(self, resume: bool, overwrite: bool) -> None:
         """Refuse a folder that this run may not write to."""
@@ -65,7 +66,7 @@ class OutputFolder:
         path = next((folder / RUN for folder in (self.work, self.path) if (folder / RUN).exists()), None)
         return read_json(path) if path else None
 
-    def claim(self, identity: dict[str, object], resume: bool) -> None:
+    def claim(self, identity: dict[str, Any], resume: bool) -> None:
         """Lock the folder for a run. `identity` has its settings and a digest of its corpus."""
         with writing(self.path):
             self.work.mkdir(parents=True, exist_ok=True)

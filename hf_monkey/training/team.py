@@ -92,6 +92,6 @@ def _connected() -> Iterator[None]:
         yield
     except RuntimeError as error:
         raise MonkeyError(
-            f"Another process of this run has died ({reason(error)[-90:]}).\n"
+            "Another process of this run has died, or cannot be reached.\n"
             "The last saved model is unharmed; pass --resume to go on."
         ) from error
