@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from hf_monkey.console import say
 from hf_monkey.corpus import MAX_LENGTH, clean
 from hf_monkey.errors import MonkeyError, TooFewSamples
 from hf_monkey.hub.saved import Saved
@@ -17,6 +18,8 @@ from hf_monkey.sampling.sampler import Sampler
 
 class Monkey(Saved):
     """Load one with `Monkey.from_pretrained`. `model` and `tokenizer` are plain `transformers` objects."""
+
+    _warned = False
 
     def sample(self, n: int = 10, **options: Any) -> list[str]:
         """Exactly `n` texts that are whole, distinct and not in the corpus.
@@ -37,7 +40,11 @@ class Monkey(Saved):
 
     def stream(self, n: int = 10, **options: Any) -> Iterator[list[str]]:
         """The texts of `sample`, in batches as they are found."""
-        return Sampler(self.model.eval(), self.alphabet, self.fingerprints, Request.of({"n": n, **options})).batches()
+        request = Request.of({"n": n, **options})
+        if not (self.fingerprints or request.allow_copies or self._warned):
+            self._warned = True
+            say("This model has no fingerprints, so copies of its corpus are not left out. --exclude SOURCE does that.")
+        return Sampler(self.model.eval(), self.alphabet, self.fingerprints, request).batches()
 
     def score(self, texts: str | Iterable[str]) -> list[Score]:
         """One record for each text, which is first normalised and trimmed as an example would be."""

@@ -1,9 +1,7 @@
 """Time each feature beside its baseline, in one run. Run nothing else meanwhile."""
 
-import copy
 import random
 import sys
-from collections.abc import Callable
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -12,13 +10,24 @@ from typing import Any
 import baselines
 import numpy as np
 import torch
-from common import COMMAND, arguments, default_model, header, history, loss_of, process, row, seconds, split, write_lines
+from common import (
+    COMMAND,
+    arguments,
+    default_model,
+    header,
+    history,
+    loss_of,
+    process,
+    row,
+    seconds,
+    split,
+    write_lines,
+)
 from transformers import pipeline
 
 import hf_monkey
 from hf_monkey import Monkey
 from hf_monkey.corpus import load_corpus
-from hf_monkey.models import MonkeyDiscriminatorConfig
 from hf_monkey.rewards import ChrfReward
 from hf_monkey.sampling.stepper import stepper_for
 from hf_monkey.training.adversary import Adversary
@@ -70,9 +79,13 @@ class Benchmarks:
             note = f"{len(met):,} in a million"
             if len(met) > 200:
                 wished = monkey.sample(5000, suffix=suffix, seed=0, **RAW)
-                lengths, losses = zip(*((np.mean(list(map(len, t))), loss_of(monkey, t[:50_000])) for t in (wished, met)), strict=True)
+                lengths, losses = zip(
+                    *((np.mean(list(map(len, t))), loss_of(monkey, t[:50_000])) for t in (wished, met)), strict=True
+                )
                 note += "; length {:.2f} ({:.2f}), loss {:.3f} ({:.3f})".format(*lengths, *losses)
-            compare(f"{n:,} words that end in {suffix}", ours, "rejection, by its rate", spent * n / max(len(met), 1), note)
+            compare(
+                f"{n:,} words that end in {suffix}", ours, "rejection, by its rate", spent * n / max(len(met), 1), note
+            )
 
     def scoring(self) -> None:
         for name, n in (("names", 1_000_000), ("hamlet", 10_000), ("names", 10)):
@@ -86,14 +99,18 @@ class Benchmarks:
     def chrf(self) -> None:
         lines, texts = self.split("hamlet")[0], self.model("hamlet").sample(256, seed=0)
         ours = seconds(partial(ChrfReward(lines), texts), 10)
-        compare("chrF, 256 texts against Hamlet", ours, "fastchrf", seconds(partial(baselines.fast_chrf, texts, lines), 1))
+        compare(
+            "chrF, 256 texts against Hamlet", ours, "fastchrf", seconds(partial(baselines.fast_chrf, texts, lines), 1)
+        )
 
     def reinforce(self) -> None:
         """Every loop starts from the weights that the recipe ends with, at which all samples have the full length."""
         monkey, lines = self.train("hamlet", recipe="reinforce-chrf", steps=150), self.split("hamlet")[0]
         ours, plain = seconds_a_step(monkey, "reinforce", 100), baselines.PlainLstm.like(monkey).train()
         state = (plain, torch.optim.Adam(plain.parameters()), monkey.alphabet, lines)
-        compare("A step of `reinforce-chrf`", ours, "the post's loop", seconds(partial(baselines.posts_step, *state), 1))
+        compare(
+            "A step of `reinforce-chrf`", ours, "the post's loop", seconds(partial(baselines.posts_step, *state), 1)
+        )
         theirs = seconds(lambda: [baselines.batched_step(*state) for _ in range(5)]) / 5
         compare("A step of `reinforce-chrf`", ours, "batched loop with fastchrf", theirs)
 
@@ -121,7 +138,9 @@ class Benchmarks:
             if (loss := loss_of(monkey, test)) <= MAKEMORE_BEST:
                 break
         ours = history(monkey.folder)[-1]["seconds"]
-        compare(f"Names to {MAKEMORE_BEST}, `--epochs {epochs}`", ours, "makemore", theirs, f"loss {loss:.3f} ({best:.3f})")
+        compare(
+            f"Names to {MAKEMORE_BEST}, `--epochs {epochs}`", ours, "makemore", theirs, f"loss {loss:.3f} ({best:.3f})"
+        )
 
     def thesaurus(self) -> None:
         train, test = self.split("words")
@@ -135,10 +154,19 @@ class Benchmarks:
         header("Work", "Precision", "GFLOP/s on real characters", "Best matrix product", "Share")
         for precision, dtype in (("bf16", torch.bfloat16), ("fp32", torch.float32)):
             left, right = torch.randn(2, 2048, 2048).to(dtype)
-            ways = [partial(torch.mm, left, right), partial(torch._C._nn.mkldnn_linear, left.to_mkldnn(), right.to_mkldnn())]
+            ways = [
+                partial(torch.mm, left, right),
+                partial(torch._C._nn.mkldnn_linear, left.to_mkldnn(), right.to_mkldnn()),
+            ]
             peak = 2 * 2048**3 / min(seconds(way, 10) for way in ways)
             for name in ("words", "hamlet"):
-                monkey = self.train(name, from_model=self.model(name).folder, epochs=1 if name == "words" else 5, batch_size=64 if name == "words" else 32, precision=precision)
+                monkey = self.train(
+                    name,
+                    from_model=self.model(name).folder,
+                    epochs=1 if name == "words" else 5,
+                    batch_size=64 if name == "words" else 32,
+                    precision=precision,
+                )
                 per_step = (64 if name == "words" else 32) * 32
                 rate = 6 * products(monkey) * per_step / seconds_a_step(monkey, "mle")
                 row(f"MLE, {name}", precision, f"{rate / 1e9:.0f}", f"{peak / 1e9:.0f}", f"{rate / peak:.0%}")
@@ -149,7 +177,10 @@ class Benchmarks:
 
     def commands(self) -> None:
         names, hamlet = (self.model(name).folder for name in ("names", "hamlet"))
-        small, large = self.data / "names.test.txt", write_lines(self.runs / "large.txt", load_corpus("shakespeare").texts)
+        small, large = (
+            self.data / "names.test.txt",
+            write_lines(self.runs / "large.txt", load_corpus("shakespeare").texts),
+        )
         train = [*COMMAND, "train", self.data / "hamlet.train.txt", "-o", self.runs / "scratch", "--overwrite"]
         second = [*train, "--from", hamlet, "--epochs", 0, "--steps", 50, "--method"]
         python = [sys.executable, "-c"]
@@ -168,9 +199,18 @@ class Benchmarks:
             "`train`, Markov model of Hamlet": [*train, "--architecture", "markov"],
             "`train`, 50 steps of REINFORCE": [*second, "reinforce"],
             "`train`, 50 steps of SeqGAN": [*second, "seqgan"],
-            "Python: load, and sample 10": [*python, f"import hf_monkey; hf_monkey.Monkey.from_pretrained({str(names)!r}).sample()"],
-            "`pipeline`: load, and sample 1": [*python, f"import hf_monkey, transformers; transformers.pipeline('text-generation', model={str(names)!r})('')"],
-            "Python: chrF of all Shakespeare": [*python, "from hf_monkey import corpus, rewards; rewards.ChrfReward(corpus.load_corpus('shakespeare').texts)"],
+            "Python: load, and sample 10": [
+                *python,
+                f"import hf_monkey; hf_monkey.Monkey.from_pretrained({str(names)!r}).sample()",
+            ],
+            "`pipeline`: load, and sample 1": [
+                *python,
+                f"import hf_monkey, transformers; transformers.pipeline('text-generation', model={str(names)!r})('')",
+            ],
+            "Python: chrF of all Shakespeare": [
+                *python,
+                "from hf_monkey import corpus, rewards; rewards.ChrfReward(corpus.load_corpus('shakespeare').texts)",
+            ],
         }
         header("Whole process", "Seconds", "Times that import", "Peak MB")
         unit = 0.0

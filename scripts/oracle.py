@@ -28,9 +28,31 @@ ALPHABET = Alphabet(chr(0x4E00 + token) for token in range(TOKENS))
 EQUAL_LOSS = 7.75
 PAPERS_RATE = {"policy_learning_rate": 0.01, "policy_batch_size": 64}
 SECOND_STAGES = {
-    "SeqGAN, default": {"method": "seqgan", "steps": 150, "policy_batch_size": 64, "window_widths": [2], "discriminator_steps": 50},
-    "SeqGAN, the paper's": {"recipe": "seqgan-paper", "steps": 40, "rollouts": 4, "discriminator_steps": 100, "discriminator_batches": 1, **PAPERS_RATE},
-    "Constant reward": {"method": "reinforce", "steps": 40, "rewards": [lambda texts: [1.0] * len(texts)], "baseline": "none", "scale_rewards": False, "kl_weight": 0, "anneal": False, **PAPERS_RATE},
+    "SeqGAN, default": {
+        "method": "seqgan",
+        "steps": 150,
+        "policy_batch_size": 64,
+        "window_widths": [2],
+        "discriminator_steps": 50,
+    },
+    "SeqGAN, the paper's": {
+        "recipe": "seqgan-paper",
+        "steps": 40,
+        "rollouts": 4,
+        "discriminator_steps": 100,
+        "discriminator_batches": 1,
+        **PAPERS_RATE,
+    },
+    "Constant reward": {
+        "method": "reinforce",
+        "steps": 40,
+        "rewards": [lambda texts: [1.0] * len(texts)],
+        "baseline": "none",
+        "scale_rewards": False,
+        "kl_weight": 0,
+        "anneal": False,
+        **PAPERS_RATE,
+    },
 }
 
 
@@ -48,7 +70,9 @@ class Oracle(nn.Module):
         tokens, state = [torch.zeros(1, n, dtype=torch.int64)], None
         for _ in range(LENGTH):
             output, state = self.r(self.e(tokens[-1]), state)
-            tokens.append(torch.searchsorted(self.o(output[0]).softmax(-1).cumsum(-1), torch.rand(n, 1)).clamp(max=TOKENS - 1).T)
+            tokens.append(
+                torch.searchsorted(self.o(output[0]).softmax(-1).cumsum(-1), torch.rand(n, 1)).clamp(max=TOKENS - 1).T
+            )
         return ALPHABET.decode(torch.cat(tokens[1:]).T + FIRST_CHAR)
 
     def loss(self, tokens: Tensor) -> float:
@@ -63,7 +87,14 @@ def pretrain(train: list[str], valid: list[str], folder: Path, seed: int, epochs
     torch.manual_seed(seed)
     config = MonkeyConfig(vocab_size=ALPHABET.vocab_size, embedding_size=WIDTH, hidden_size=WIDTH, dense_sizes=[])
     Monkey(MonkeyForCausalLM(config), ALPHABET).save_pretrained(folder / "blank")
-    options = {"epochs": epochs, "learning_rate": 0.02, "dropout": 0.05, "weight_dropout": 0, "seed": seed, "quiet": True}
+    options = {
+        "epochs": epochs,
+        "learning_rate": 0.02,
+        "dropout": 0.05,
+        "weight_dropout": 0,
+        "seed": seed,
+        "quiet": True,
+    }
     monkey = hf_monkey.train(train, folder / "ending", from_model=folder / "blank", eval_data=valid, **options)
     monkey.model.lm_head.bias.data[EOS] = NEVER
     monkey.model.config.update({"longest_text": LENGTH, "ends_at_longest": True})
@@ -96,7 +127,11 @@ def main() -> None:
     def report(name: str, monkey: Monkey) -> None:
         points = [figures(monkey, oracle, test, temperature) for temperature in temperatures]
         at_equal = np.interp(EQUAL_LOSS, *np.array(points).T[::-1], left=np.nan, right=np.nan)
-        row(name, *("{:.2f} / {:.2f}".format(*point) for point in points), "-" if np.isnan(at_equal) else f"{at_equal:.2f}")
+        row(
+            name,
+            *("{:.2f} / {:.2f}".format(*point) for point in points),
+            "-" if np.isnan(at_equal) else f"{at_equal:.2f}",
+        )
 
     report("MLE", pretrain(train, valid, folder, args.seed, args.epochs))
     for number, (name, settings) in enumerate(SECOND_STAGES.items()):

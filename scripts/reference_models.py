@@ -19,7 +19,9 @@ def main() -> None:
         repo = args.push and f"{args.push}/monkey-{name}"
         options = {"method": MODELS[name], "push_to_hub": repo, "public": True, "overwrite": True}
         hf_monkey.train(name, args.runs / name, **options)
-        card = (args.runs / name / "README.md").read_text("utf-8").replace(PLACEHOLDER, repo or f"runs/reference/{name}")
+        card = (
+            (args.runs / name / "README.md").read_text("utf-8").replace(PLACEHOLDER, repo or f"runs/reference/{name}")
+        )
         (Path(__file__).parents[1] / "model_cards" / f"{name}.md").write_text(card, "utf-8")
 
 

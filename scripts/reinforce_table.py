@@ -1,6 +1,5 @@
 """REINFORCE with default settings toward rare yes-or-no rewards on the names, and against TRL's RLOO trainer."""
 
-import re
 import time
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ import numpy as np
 from common import arguments, default_model, header, history, loss_of, row, split
 
 import hf_monkey
-from hf_monkey import Monkey
 from hf_monkey.rewards import regex
 
 PATTERNS = [".*ius", "[^aeiou]*o[^aeiou]+o[^aeiou]*", "v.*a"]

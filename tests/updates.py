@@ -59,19 +59,19 @@ def gradients_on_my_share(folder):
         found[method] = gradient_of(policy, lambda: policy.update(Step(0, 0, False), tokens, rewards, choices))  # noqa: B023
 
     adversary, real = Adversary(policy.run, policy.data.alphabet), tokens.where(tokens != 4, 5)
-    contexts = adversary.positions.contexts(tokens)
     found["pooled"] = gradient_of(policy, lambda: adversary.learn_texts(real, tokens), adversary.pooled_optimizer)
     found["tables"] = gradient_of(
         policy,
-        lambda: adversary.learn_characters(real, contexts, choices.softmax(-1), adversary.choices(contexts)),
+        lambda: adversary.learn_characters(real, tokens, choices.softmax(-1)),
         adversary.table_optimizer,
     )
     return team.rank, found
 
 
 if __name__ == "__main__":
-    import hf_monkey
     from support import LINES, QUICK
+
+    import hf_monkey
 
     out = Path(sys.argv[1])
     rank, results = gradients_on_my_share(out)

@@ -72,11 +72,8 @@ def train(sources: Sources, **given: Any) -> None:
 @with_options(Request)
 def sample(model: Model, as_json: Json = False, **given: Any) -> None:
     """Print exactly n new, distinct texts. Exits with 1 if the model cannot give so many."""
-    request = Request.of(options := typed(given))
-    request.wish  # noqa: B018  (checks the lengths before the slow import)
+    Request.of(options := typed(given))  # a mistake is reported before the slow import
     monkey = _load(model)
-    if not monkey.fingerprints and not request.allow_copies:
-        say("This model has no fingerprints, so copies of its corpus are not left out. --exclude SOURCE does that.")
     for texts in monkey.stream(**options):
         if as_json:
             _print_json({"text": score["text"], "logprob": -float(score["nats"])} for score in monkey.score(texts))

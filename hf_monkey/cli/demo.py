@@ -4,8 +4,6 @@ import html
 import math
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,12 @@ from hf_monkey.errors import MonkeyError, TooFewSamples
 from hf_monkey.hub.layout import CONFIG, PRETRAINED
 from hf_monkey.monkey import Monkey
 from hf_monkey.sampling.scoring import token_log_probs
+
+_CELL = '<span title="{bits:.1f} bits" style="background:rgba(230,60,40,{red:.2f})">{char}</span>'
+_ODDS = (
+    "{bits_per_char:.2f} bits a character. This monkey needs about 10<sup>{log10_tries:.0f}</sup> tries to type it; "
+    "one that hits keys at random needs 10<sup>{log10_tries_uniform:.0f}</sup>."
+)
 
 
 def serve(monkey: Monkey, port: int) -> None:
@@ -106,14 +110,10 @@ def surprise_of(monkey: Monkey, text: str) -> str:
     tokens = monkey.alphabet.encode([text]).padded(np.arange(1)).to(monkey.model.device)
     bits = (-token_log_probs(monkey.model, tokens)[0] / math.log(2)).tolist()
     cells = "".join(
-        f'<span title="{cost:.1f} bits" style="background:rgba(230,60,40,{min(cost / 12, 1):.2f})">{_escaped(char)}</span>'
+        _CELL.format(bits=cost, red=min(cost / 12, 1), char=_escaped(char))
         for char, cost in zip(text + "¶", bits, strict=True)
     )
-    return (
-        f'<p style="font:1.6em monospace;white-space:pre-wrap">{cells}</p>'
-        f"<p>{score['bits_per_char']:.2f} bits a character. This monkey needs about 10<sup>{score['log10_tries']:.0f}</sup> "
-        f"tries to type it; one that hits keys at random needs 10<sup>{score['log10_tries_uniform']:.0f}</sup>.</p>"
-    )
+    return f'<p style="font:1.6em monospace;white-space:pre-wrap">{cells}</p><p>{_ODDS.format_map(score)}</p>'
 
 
 def _escaped(text: str) -> str:

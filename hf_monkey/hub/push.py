@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from hf_monkey.hub.saved import Saved
 
 # Only files of these names ever go up, and only they are removed from the repository.
-_FILES = (*MODEL_FILES, CARD, RECORD, FINGERPRINTS)
+_FILES = (*MODEL_FILES, RECORD, FINGERPRINTS)
+_COMPANIONS = (CARD, *(f"{part}/{name}" for part in (PRETRAINED, DISCRIMINATOR) for name in _FILES))
 
 
 def check_push(repo: str, readable_model: bool) -> None:
@@ -45,11 +46,8 @@ def push(saved: "Saved", repo: str, public: bool, reveal_corpus: bool) -> str:
     with tempfile.TemporaryDirectory() as temporary:
         stage = Path(temporary)
         saved.write(stage)
-        beside = [CARD, *(f"{part}/{name}" for part in (PRETRAINED, DISCRIMINATOR) for name in _FILES)]
-        for name in beside if saved.folder else []:
-            if saved.folder and (saved.folder / name).is_file():
-                (stage / name).parent.mkdir(exist_ok=True)
-                shutil.copyfile(saved.folder / name, stage / name)
+        if saved.folder:
+            _copy_companions(saved.folder, stage)
         held_back = [] if reveal else [name for name in (FINGERPRINTS, DISCRIMINATOR) if (stage / name).exists()]
 
         api = HfApi()
@@ -58,19 +56,14 @@ def push(saved: "Saved", repo: str, public: bool, reveal_corpus: bool) -> str:
             private = api.model_info(url.repo_id).private
         if not private and not public:
             raise MonkeyError(f"{url.repo_id} exists and is public. Pass --public to push to it, or name another.")
-        for card in stage.rglob(CARD):
-            name = "/".join([url.repo_id, *card.relative_to(stage).parts[:-1]])
-            text = card.read_text("utf-8").replace(f"sample {PLACEHOLDER}", f"sample {name}")
-            card.write_text(text.replace(PLACEHOLDER, url.repo_id), "utf-8")
+        (stage / CARD).write_text((stage / CARD).read_text("utf-8").replace(PLACEHOLDER, url.repo_id), "utf-8")
         with _failing(repo):
             api.upload_folder(
                 repo_id=url.repo_id,
                 folder_path=stage,
                 commit_message="Upload with hf-monkey",
                 ignore_patterns=[] if reveal else [f"*{FINGERPRINTS}", f"{DISCRIMINATOR}/*"],
-                delete_patterns=[
-                    f"{part}{name}" for part in ("", f"{PRETRAINED}/", f"{DISCRIMINATOR}/") for name in _FILES
-                ],
+                delete_patterns=[*_FILES, *_COMPANIONS],
             )
     say(f"Pushed to {url}, which is {'private' if private else 'public'}.")
     if private and public:
@@ -78,6 +71,14 @@ def push(saved: "Saved", repo: str, public: bool, reveal_corpus: bool) -> str:
     if held_back:
         say(f"Left out {' and '.join(held_back)}, from which the corpus can be read back; --reveal-corpus adds it.")
     return str(url)
+
+
+def _copy_companions(folder: Path, stage: Path) -> None:
+    """What a run left beside the generator. Its card is taken as it stands, since the user may have edited it."""
+    for name in _COMPANIONS:
+        if (folder / name).is_file():
+            (stage / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(folder / name, stage / name)
 
 
 @contextmanager

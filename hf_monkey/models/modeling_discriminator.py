@@ -81,6 +81,8 @@ class PositionHead(nn.Module):
         for back in range(1, LONGEST_WORD + 1):
             letter = letters[:, reach - back :][:, :time]
             inside &= letter != 0
+            if back % 4 == 0 and not inside.any():
+                break
             word = torch.where(inside, (word + letter) * MULTIPLIER % PRIME, word)
         starts = torch.stack([*hashes, word], -1)[tokens != PAD] % self.size
         return starts + torch.arange(len(self.tables), device=tokens.device) * self.tables.shape[1]

@@ -1,6 +1,7 @@
 """The options of `sample`."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 from hf_monkey.options import ReadOptions, option
@@ -25,6 +26,10 @@ class Request(ReadOptions):
     allow_copies: bool = option(False, "Allow texts that are in the corpus.", group="Wishes")
     allow_repeats: bool = option(False, "Allow the same text more than once.", group="Wishes")
 
-    @property
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _ = self.wish  # has checks of its own
+
+    @cached_property
     def wish(self) -> Wish:
         return Wish(**{part.name: getattr(self, part.name) for part in fields(Wish)})

@@ -63,30 +63,21 @@ class Adversary:
         *windows, word = (runs.index_select(0, starts) for starts in contexts.T)
         return sum(windows, word.index_select(1, head.letters))
 
-    def learn_characters(self, real: Tensor, contexts: Tensor, probs: Tensor, logits: Tensor) -> None:
+    def learn_characters(self, real: Tensor, generated: Tensor, probs: Tensor) -> None:
         """One step of the causal head on the logistic loss at each position.
 
-        The generated side is not just the characters that were drawn after `contexts`, but all, weighted by their
-        `probs`. That finds a wrong turn long before it is drawn. `logits` are the `choices` of those contexts.
+        The generated side is not just the characters that were drawn, but all that could have been, weighted by
+        their `probs` [tokens, vocab]. That finds a wrong turn long before it is drawn.
         """
-        head = self.positions
+        head, contexts = self.positions, self.positions.contexts(generated)
         F.softplus(-head(real)[real != PAD]).sum().backward()
         assert head.tables.grad is not None
-        grad, slopes = head.tables.grad.view(-1), (probs * logits.sigmoid()).flatten()
+        grad, slopes = head.tables.grad.view(-1), (probs * self.choices(contexts).sigmoid_()).flatten()
         everything = torch.arange(head.vocab, device=real.device)
         for starts, offsets in zip(contexts.T, [everything] * len(head.widths) + [head.letters], strict=True):
             grad.index_add_(0, (starts[:, None] + offsets).flatten(), slopes)
         # Adam is to see the sum: a rare window's gradient would vanish beside its epsilon in a mean.
         self.run.descend(self.table_optimizer, None, 0, clip=float("inf"))
-
-    @torch.no_grad()
-    def accuracy(self, tokens: Tensor, real: bool) -> float:
-        """The share of texts, or of characters for the causal head, that the rewarding head labels rightly."""
-        if self.run.settings.feedback == "characters":
-            says_real = self.positions(tokens)[tokens != PAD] > 0
-        else:
-            says_real = self.realness(tokens) > 0.5
-        return self.run.team.mean((says_real == real).sum(), len(says_real))
 
     def calibrate(self, real: Tensor, generated: Tensor) -> None:
         """Weigh the two heads for the final verdict. `real` must be held out, as both know the rest by heart."""

@@ -51,7 +51,7 @@ class OutputFolder:
                 f"{self.path} is not empty. Choose another folder with -o, or pass --resume or --overwrite."
             )
         foreign = [name for name in sorted(_OURS - _files(self.path) - {RUN}) if (self.path / name).exists()]
-        if self.work.exists() and not (self.work / "lock").exists() and any(self.work.iterdir()):
+        if (inside := {path.name for path in self.work.glob("*")}) and not inside & {"lock", RUN}:
             foreign.append(UNFINISHED)
         if (self.path / RUN).exists() and not _files(self.path):
             foreign.append(RUN)

@@ -30,15 +30,12 @@ def launch(work: Callable[[], None], processes: int) -> None:
         raise MonkeyError(
             f"A reward cannot be sent to other processes: {reason(error)}. Put it in a module, or use torchrun."
         ) from error
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     shared = {
         "OMP_NUM_THREADS": str(max((os.cpu_count() or 1) // processes, 1)),
         **os.environ,
         "PYTHONPATH": os.pathsep.join(path or str(Path.cwd()) for path in [*sys.path, ""]),
         "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
+        "MASTER_PORT": str(free_port()),
         "WORLD_SIZE": str(processes),
         "LOCAL_WORLD_SIZE": str(processes),
     }
@@ -64,6 +61,12 @@ def launch(work: Callable[[], None], processes: int) -> None:
         if stopped:
             raise KeyboardInterrupt
         raise MonkeyError(f"A process of this run died (exit statuses {codes}). Pass --resume to go on.")
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def _wait(workers: list[subprocess.Popen[bytes]]) -> bool:

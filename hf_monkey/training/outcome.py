@@ -29,6 +29,8 @@ from hf_monkey.training.probes import fresh_samples
 from hf_monkey.training.recipe import as_recipe, for_card
 from hf_monkey.training.run import Run
 
+SAMPLES_COMPARED = 4000
+
 
 @dataclass
 class Outcome:
@@ -141,7 +143,7 @@ class Outcome:
         yardstick = Yardstick(corpus, corpus, "the corpus", self.data.alphabet.chars)
         models = {"the pretrained model": before, "SeqGAN": final}
         sweeps = {
-            name: sweep(saved, self.data.held_out, yardstick, 4000, seed, TEMPERATURES)
+            name: sweep(saved, self.data.held_out, yardstick, SAMPLES_COMPARED, seed, TEMPERATURES)
             for seed, (name, saved) in enumerate(models.items())
         }
         first, second = sweeps

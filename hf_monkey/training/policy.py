@@ -3,7 +3,6 @@
 import copy
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -36,10 +35,16 @@ class Policy:
     def sample(self) -> Samples:
         return draw(stepper_for(self.model, self.run.dtype), self.batch_size, self.settings.max_length)
 
-    def real(self, random: np.random.Generator | None = None) -> Tensor:
+    def real(self) -> Tensor:
         """A batch of examples [texts, time], cut off where samples are."""
-        rows = (random or self.run.random).integers(len(self.data.train), size=self.batch_size)
+        rows = self.run.random.integers(len(self.data.train), size=self.batch_size)
         return self.data.train.padded(rows, self.settings.max_length + 1).to(self.run.team.device)
+
+    @torch.no_grad()
+    def probs(self, tokens: Tensor) -> Tensor:
+        """[tokens, vocab]: the distribution that each of the sampled `tokens` was drawn from."""
+        with self.run.autocast():
+            return next_log_probs(self.model, tokens).softmax(-1)
 
     def update(
         self, step: Step, tokens: Tensor, rewards: Tensor, choices: Tensor | None = None, forced: Tensor | None = None

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
@@ -36,7 +37,7 @@ def train_reinforce(policy: Policy, reward: WeightedRewards) -> dict[str, float]
             tokens, forced = handed_over(policy, step) if settings.mixer_positions else (policy.sample().tokens, None)
 
             # Every process sees the texts of all, since scale and repeats belong to the whole batch.
-            shares = team.each(lambda: judge(tokens))  # noqa: B023
+            shares = team.each(partial(judge, tokens))
             texts = [text for share in shares for text in share[0]]
             parts, whole = (np.concatenate([share[column] for share in shares]) for column in (1, 2))
             rewards = parts @ reward.weights

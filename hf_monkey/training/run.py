@@ -43,6 +43,7 @@ class Run:
         self.team, self.settings, self.folder = team, settings, folder
         self.dtype = _precision(settings.precision, team.device)
         self.publish: Callable[[], None] = lambda: None  # writes `sound` as a usable model
+        self.random = np.random.default_rng(settings.seed)  # seeded anew for each step
         self._signal = 0
         self._kept: dict[str, tuple[Any, bool]] = {}
         self._restored = team.on_main(lambda: load_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else {})

@@ -1,95 +1,70 @@
 """SeqGAN (Yu et al. 2017, algorithm 1): the generator's reward is the verdict of a discriminator that learns too.
 
-`feedback` says what the verdict is on: each character (the default), the whole text, or each prefix, by rollouts.
+`feedback.py` says what the verdict is on: each character (the default), the whole text, or each prefix, by rollouts.
 """
 
-import copy
+from functools import partial
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from hf_monkey.models.configuration_monkey import PAD
 from hf_monkey.rewards.weighted import WeightedRewards
-from hf_monkey.sampling.scoring import next_log_probs
-from hf_monkey.sampling.stepper import stepper_for
 from hf_monkey.training.adversary import Adversary
+from hf_monkey.training.feedback import FEEDBACK
 from hf_monkey.training.policy import Policy
 from hf_monkey.training.probes import fresh_samples, held_out_loss, preview
 from hf_monkey.training.returns import for_whole_texts
-from hf_monkey.training.rollouts import rollout_values
 
-WORST = -4.0  # a character's reward is the head's logit, cut off here and at 0: only mistakes count
 SOUND = 1.0  # nats that the held-out loss may rise by before the run counts as diverged
 
 
 def train_seqgan(policy: Policy, extra: WeightedRewards) -> Adversary:
-    run, data, s = policy.run, policy.data, policy.settings
+    """`extra` rewards for whole texts, such as chrF, are added to the discriminator's."""
+    run, data, s, team = policy.run, policy.data, policy.settings, policy.run.team
     adversary = Adversary(run, data.alphabet)
+    feedback = FEEDBACK[s.feedback](policy, adversary)
     held_out = data.alphabet.encode(data.held_out[:1000])
-    unseen = held_out.padded(np.arange(len(held_out)), s.max_length + 1).to(run.team.device)
+    unseen = held_out.padded(np.arange(len(held_out)), s.max_length + 1).to(team.device)
 
     def accuracies(generated: Tensor) -> dict[str, float]:
-        real, fake = adversary.accuracy(unseen, real=True), adversary.accuracy(generated, real=False)
-        return {"discriminator_accuracy": (real + fake) / 2, "accuracy_on_real": real}
+        real, fake = (team.mean(said.sum(), len(said)) for said in map(feedback.says_real, (unseen, generated)))
+        return {"discriminator_accuracy": (real + 1 - fake) / 2, "accuracy_on_real": real}
 
-    def teach_characters(real: Tensor, generated: Tensor) -> None:
-        with run.autocast(), torch.no_grad():
-            probs = next_log_probs(policy.model, generated).softmax(-1)
-        contexts = adversary.positions.contexts(generated)
-        adversary.learn_characters(real, contexts, probs, adversary.choices(contexts))
-
-    # Pretrain both heads against the MLE model.
+    # Pretrain both heads of the discriminator against the MLE model.
     with run.surviving():
         for step in run.steps("discriminator", s.discriminator_steps, share=0.2):
-            random = run.seed(2, 0, step.index % s.discriminator_pool) if s.discriminator_pool else run.random
-            real, generated = policy.real(random), policy.sample().tokens
+            if s.discriminator_pool:  # the same seed draws the same batch again
+                run.random = run.seed(2, 0, step.index % s.discriminator_pool)
+            real, generated = policy.real(), policy.sample().tokens
             if step.reports:
                 run.log(accuracies(generated))
             adversary.learn_texts(real, generated)
-            teach_characters(real, generated)
+            adversary.learn_characters(real, generated, policy.probs(generated))
 
-    rollout_policy = run.keep("rollout policy", copy.deepcopy(policy.model)) if s.feedback == "rollouts" else None
     tolerated = held_out_loss(run, policy.pretrained, data) + SOUND
     with run.surviving():
         for step in run.steps("seqgan", s.steps):
-            # The generator's turn.
+            # The generator's turn: sample, be judged, and follow the policy gradient.
             tokens = policy.sample().tokens
-            real = tokens != PAD
-            rewards, choices = torch.zeros_like(tokens, dtype=torch.float32), None
-            if s.feedback == "characters":
-                contexts = adversary.positions.contexts(tokens)
-                logits = adversary.choices(contexts)
-                choices = logits.clamp(WORST, 0)
-                earned = choices.gather(1, tokens[real][:, None])
-            elif rollout_policy:
-                stepper = stepper_for(rollout_policy, run.dtype)
-                rewards = rollout_values(stepper, tokens, adversary.realness, s.rollouts, s.max_length)
-                earned = rewards[real]
-            else:
-                earned = adversary.realness(tokens)
-                rewards = for_whole_texts(earned, real, s.discount)
-            figures = {"reward": run.team.mean(earned.sum(), len(earned)), **accuracies(tokens)} if step.reports else {}
+            rewards = feedback.rewards(tokens)
+            by_token, figures = rewards.by_token, {}
+            if step.reports:
+                figures = {"reward": team.mean(rewards.earned.sum(), len(rewards.earned)), **accuracies(tokens)}
             if extra.functions:
-                shares = run.team.each(lambda: extra(data.alphabet.decode(tokens)))  # noqa: B023
-                totals = np.concatenate(shares) @ extra.weights
-                rewards += for_whole_texts(shares[run.team.rank] @ extra.weights - totals.mean(), real, s.discount)
+                shares = team.each(partial(extra, data.alphabet.decode(tokens)))
+                centred = (shares[team.rank] - np.concatenate(shares).mean(0)) @ extra.weights
+                by_token = by_token + for_whole_texts(centred, tokens != PAD, s.discount)
                 figures |= extra.means(np.concatenate(shares))
-            update = policy.update(step, tokens, rewards, choices)
+            update = policy.update(step, tokens, by_token, rewards.choices)
+            feedback.after_update()
 
             # The discriminator's turn. The samples above serve as its first batch.
             for batch in range(s.discriminator_batches):
-                examples, generated = policy.real(), policy.sample().tokens if batch else tokens
-                for epoch in range(s.discriminator_epochs):
-                    if s.feedback != "characters":
-                        adversary.learn_texts(examples, generated)
-                    elif batch or epoch:
-                        teach_characters(examples, generated)
-                    else:
-                        adversary.learn_characters(examples, contexts, update.probs, logits)
-            if rollout_policy:
-                for trailing, leading in zip(rollout_policy.parameters(), policy.model.parameters(), strict=True):
-                    trailing.detach().lerp_(leading.detach(), 1 - s.rollout_keep)
+                real = policy.real()
+                generated, probs = (policy.sample().tokens, None) if batch else (tokens, update.probs)
+                for _ in range(s.discriminator_epochs):
+                    feedback.teach(real, generated, probs)
 
             if step.reports:
                 figures |= update.figures | {"held_out_loss": held_out_loss(run, policy.model, data)}

@@ -35,6 +35,11 @@ class Team:
         self.is_main = self.rank == 0
         if self.size != int(os.environ.get("WORLD_SIZE", self.size)):
             raise MonkeyError("Accelerate was set up for one process before `train`. Create it with cpu=True.")
+        if self.size == 1 and "ACCELERATE_USE_CPU" in os.environ and "MASTER_ADDR" in os.environ:
+            raise MonkeyError(
+                "`accelerate launch` was asked for several processes, but started only one. "
+                "Give it --multi_gpu in place of --cpu, even on CPUs, or use --processes."
+            )
 
     def share(self, total: int) -> int:
         """This process's part of a batch of `total`."""

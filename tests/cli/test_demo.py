@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from support import COMMAND, QUICK
 
 import hf_monkey
+from hf_monkey.training.launch import free_port
 
 CHROMIUM = shutil.which("chromium")
 MARKUP = "<img src=x onerror=document.title='ran'>${1+1}{{x}}"
@@ -19,9 +19,7 @@ MARKUP = "<img src=x onerror=document.title='ran'>${1+1}{{x}}"
 def test_the_page_samples_downloads_and_shows_surprise_and_markup_stays_text(tmp_path):
     texts = [f"{MARKUP}{number}" for number in range(100, 400, 2)]
     hf_monkey.train(texts, tmp_path / "model", method="reinforce", steps=1, **QUICK)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     server = subprocess.Popen(
         [*COMMAND, "demo", tmp_path / "model", "--port", str(port)], stderr=subprocess.PIPE, text=True
     )

@@ -114,7 +114,7 @@ def test_format_1_opens(tmp_path):
     np.save(tmp_path / "fingerprints.npy", np.array([xxh3_64_intdigest(b"ab")], np.uint64))
 
     monkey = Monkey.from_pretrained(tmp_path)
-    assert monkey.score("abba")[0].nats == pytest.approx(7.52334, abs=1e-4) == -plain_log_prob(monkey, 'abba').item()
+    assert monkey.score("abba")[0].nats == pytest.approx(7.52334, abs=1e-4) == -plain_log_prob(monkey, "abba").item()
     with pytest.raises(TooFewSamples) as caught:
         monkey.sample(2, pattern="a[ab]")
     assert caught.value.texts == ["aa"]

@@ -1,6 +1,5 @@
 """Real processes over gloo."""
 
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -8,18 +7,17 @@ from pathlib import Path
 import pytest
 import torch
 import updates
-from support import LINES, NAMES, QUICK, history, weights
+from support import LINES, NAMES, QUICK, history, run, weights
 
 import hf_monkey
+from hf_monkey.training.launch import free_port
 
 
 @pytest.fixture(scope="module")
 def two_nodes(tmp_path_factory):
     """What each of two `torchrun`s, joined over loopback, ends with."""
     out = tmp_path_factory.mktemp("nodes")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--master-addr=127.0.0.1"]
     nodes = [
         subprocess.Popen([*launcher, f"--master-port={port}", f"--node-rank={node}", updates.__file__, out])
@@ -96,3 +94,19 @@ def test_on_gpus(tmp_path, recipe, precision):
     texts = gpu.sample(50, suffix="ox", seed=0)
     assert [s.nats for s in gpu.score(texts)] == pytest.approx([s.nats for s in cpu.score(texts)], abs=0.05)
     assert history(tmp_path, "mle")[-1]["held_out_loss"] < 2
+
+
+def test_accelerate_launch_starts_two_processes_or_is_refused(here):
+    launch = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--num_processes",
+        2,
+        "--main_process_port",
+        free_port(),
+    ]
+    train = ["-m", "hf_monkey", "train", "names.txt", "--epochs", 1, "--device", "cpu"]
+    assert "started only one" in run(*launch, "--cpu", *train).stderr
+    result = run(*launch, "--multi_gpu", *train)
+    assert (result.returncode, result.stderr.count("2 processes on cpu")) == (0, 1), result.stderr
