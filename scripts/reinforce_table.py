@@ -42,7 +42,7 @@ def trl_seconds(folder: Path, pattern: str, output: Path) -> tuple[float, int]:
         lr_scheduler_type="constant",
         beta=0.1,
         max_steps=600,
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         bf16=False,
         use_cpu=True,
         save_strategy="no",
@@ -96,7 +96,7 @@ def main() -> None:
     if "post" in args.only:
         header("Seed", "Mean reward at step 500", "Seconds", "A sample")
         for seed in range(3):
-            folder = args.runs / f"reinforce-chrf-{seed}"
+            folder = args.runs / f"reinforce-chrf-hamlet-{seed}"
             options = {"recipe": "reinforce-chrf", "seed": seed, "overwrite": True, "quiet": True}
             monkey = hf_monkey.train(split(args.data, "hamlet")[0], folder, **options)
             last = history(folder)[-1]

@@ -33,8 +33,8 @@ def _parameter(declared: Field[Any]) -> inspect.Parameter:
     annotation: Any = Literal[rule.choices] if rule.choices else str if element is Any else element
     if element is bool and (declared.default is not False or rule.group in ("Second stage", "Discriminator")):
         names = (f"{names[0]}/--no-{names[0][2:]}",)
-    default = " ".join(map(str, declared.default)) if several and declared.default else declared.default
-    shown = "" if default in (None, "", ()) or default is False else f" Default: {default}."
+    default = " ".join(map(str, declared.default)) if isinstance(declared.default, tuple) else declared.default
+    shown = "" if default in (None, "") or default is False else f" Default: {default}."
     option = typer.Option(*names, help=rule.help + shown, show_default=False, rich_help_panel=rule.group)
     annotation = (list[annotation] if several else annotation) | None
     return inspect.Parameter(

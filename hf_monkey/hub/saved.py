@@ -70,7 +70,7 @@ class Saved:
         if (folder / FINGERPRINTS).exists():
             with _reading(folder / FINGERPRINTS):
                 fingerprints = Fingerprints(np.load(folder / FINGERPRINTS, allow_pickle=False))
-        return cls(model.to(device), alphabet, fingerprints, Record.load(folder), folder.absolute())  # type: ignore[arg-type]
+        return cls(model.to(device), alphabet, fingerprints, Record.load(folder), folder.absolute())
 
     def write(self, folder: Path) -> None:
         from hf_monkey.hub.card import render_card

@@ -39,8 +39,8 @@ def fit_kneser_ney(texts: Encoded, vocab_size: int, order: int, spread: float = 
     writable = (np.arange(vocab_size) >= FIRST_CHAR) | (np.arange(vocab_size) == EOS)
     unigrams = weights + backoff * writable / writable.sum()
 
-    tables = {"keys": [[-1]], "backoffs": [[1.0]], "offsets": [[0, 0]], "tokens": [[]], "weights": [[]]}
-    parts: dict[str, list[np.ndarray]] = {name: [np.array(first[0])] for name, first in tables.items()}
+    heads = {"keys": [-1], "backoffs": [1.0], "offsets": [0, 0], "tokens": [], "weights": []}
+    parts: dict[str, list[np.ndarray]] = {name: [np.array(head)] for name, head in heads.items()}
     shorter_first, first = 0, 1  # the numbers of the first context of the last length, and of this one
     for contexts, grams in pairwise(levels):
         weights, backoff = _smooth(grams, len(contexts.keys), spread)

@@ -68,7 +68,7 @@ class MonkeyModel(MonkeyPreTrainedModel):
         self.weight_dropout = Dropout(config.weight_dropout)
         self.post_init()
 
-    def get_input_embeddings(self) -> nn.Embedding | None:
+    def get_input_embeddings(self) -> Any:  # None for one-hot input
         return self.embedding
 
     def embed(self, tokens: Tensor) -> Tensor:

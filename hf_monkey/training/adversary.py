@@ -25,7 +25,7 @@ class Adversary:
         run.seed(1, shared=True)
         model = MonkeyForSequenceClassification(config).eval()
         model.positions.letters.copy_(letters_of(alphabet) * s.word_window)
-        self.model = run.keep("discriminator", model.to(run.team.device))  # type: ignore[arg-type]
+        self.model = run.keep("discriminator", model.to(run.team.device))
         self.pooled, self.positions = model.pooled, model.positions
         kind = torch.optim.Adagrad if s.discriminator_optimizer == "adagrad" else torch.optim.Adam
         self.pooled_optimizer = run.keep(

@@ -47,8 +47,9 @@ class Job:
         parent = Saved.from_pretrained(settings.from_model) if settings.from_model else None
         evaluation = None if settings.eval_data is None else load_corpus(settings.eval_data, **settings.reading)
         known, inherited = (parent.alphabet, parent.fingerprints) if parent else (Alphabet(), None)
-        data = split(self.texts, evaluation and evaluation.texts, known, inherited)
-        settings = plan(settings, data, parent and parent.model)
+        start = parent.model if parent else None
+        data = split(self.texts, evaluation.texts if evaluation else None, known, inherited)
+        settings = plan(settings, data, start)
         rewards = WeightedRewards(settings.rewards, [*data.texts, *data.held_out] if settings.rewards else [])
 
         ancestry = [self.builtins, parent.record.corpora if parent else (), evaluation.builtins if evaluation else ()]
@@ -72,7 +73,7 @@ class Job:
                 if settings.architecture == "markov":
                     model, record.figures["held_out_loss"] = train_markov(data, settings.order, evaluation is None)
                 else:
-                    model = build_model(settings, data, parent and parent.model)
+                    model = build_model(settings, data, start)
                 run = Run(team, settings, folder, model)
                 outcome = Outcome(run, data, record, pretrained=bool(settings.epochs or parent))
                 if parent and not parent.fingerprints:

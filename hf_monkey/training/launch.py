@@ -22,7 +22,7 @@ from hf_monkey.training.signals import on_signals
 GRACE = 5.0  # seconds for the other workers to end by themselves after one has failed
 
 
-def launch(work: Callable[[], None], processes: int) -> None:
+def launch(work: Callable[[], object], processes: int) -> None:
     """Call `work` in each worker, and raise here what it raised there."""
     try:
         job = dill.dumps(work, recurse=True)

@@ -26,7 +26,7 @@ BEST_KEPT = 100
 def train_reinforce(policy: Policy, reward: WeightedRewards) -> dict[str, float]:
     """Returns the best distinct samples that were seen, with their rewards."""
     run, data, settings, team = policy.run, policy.data, policy.settings, policy.run.team
-    memo = run.keep("reinforce", Memo(span=[], best={}))
+    memo = run.keep("reinforce", Memo(span=[], recent=[], best={}))
 
     def judge(tokens: Tensor) -> tuple[list[str], np.ndarray, np.ndarray]:
         texts = data.alphabet.decode(tokens)
@@ -41,7 +41,7 @@ def train_reinforce(policy: Policy, reward: WeightedRewards) -> dict[str, float]
             texts = [text for share in shares for text in share[0]]
             parts, whole = (np.concatenate([share[column] for share in shares]) for column in (1, 2))
             rewards = parts @ reward.weights
-            values = shaped(rewards, texts, whole, memo["span"], settings)
+            values = shaped(rewards, texts, whole, memo, settings)
             mine = values[sum(len(share[0]) for share in shares[: team.rank]) :][: len(tokens)]
 
             # Until rewards have differed there is nothing to learn, and Adam would blow rounding errors up.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,8 @@ from torch.nn import functional as F
 
 from hf_monkey.training.settings import Settings
 from hf_monkey.training.team import Team
+
+REMEMBERED = 1024  # the latest samples, among which repeats are counted
 
 
 def for_whole_texts(values: np.ndarray | Tensor, real: Tensor, discount: float) -> Tensor:
@@ -49,17 +52,19 @@ def discounted(rewards: Tensor, discount: float) -> Tensor:
 
 
 def shaped(
-    rewards: np.ndarray, texts: Sequence[str], whole: np.ndarray, span: list[float], settings: Settings
+    rewards: np.ndarray, texts: Sequence[str], whole: np.ndarray, memo: dict[str, Any], settings: Settings
 ) -> np.ndarray:
     """Rewards from 0 to 1 whatever their scale, with none for a text that is not `whole` and less for repeats.
 
-    `span` is set to the lowest and highest reward of the last batch in which they differed.
+    `memo` keeps the `recent` texts, and the `span` of the rewards in the last batch in which they differed.
     """
+    span, texts = memo["span"], [text.strip() for text in texts]
+    memo["recent"] = (texts + memo["recent"])[: max(REMEMBERED, len(texts))]
     if np.ptp(rewards) > 1e-12 * np.abs(rewards).max():
         span[:] = float(rewards.min()), float(rewards.max())
     if settings.scale_rewards:
         rewards = ((rewards - span[0]) / (span[1] - span[0])).clip(0, 1) * whole if span else 0 * rewards
     if settings.repeat_penalty and span:
-        counts, least = Counter(text.strip() for text in texts), 0 if settings.scale_rewards else span[0]
-        rewards = least + (rewards - least) / [counts[text.strip()] for text in texts]
+        counts, least = Counter(memo["recent"]), 0 if settings.scale_rewards else span[0]
+        rewards = least + (rewards - least) / [counts[text] for text in texts]
     return rewards

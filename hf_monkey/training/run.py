@@ -46,9 +46,11 @@ class Run:
         self.random = np.random.default_rng(settings.seed)  # seeded anew for each step
         self._signal = 0
         self._kept: dict[str, tuple[Any, bool]] = {}
-        self._restored = team.on_main(lambda: load_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else {})
+        self._restored: dict[str, Any] = team.on_main(
+            lambda: load_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else {}
+        )
         self.clock = self.keep("clock", Memo(stage=None, done=[], history=[], seconds=0.0, steps=0))
-        self.model = self.keep("model", model.to(team.device))  # type: ignore[arg-type]
+        self.model = self.keep("model", model.to(team.device))
         self.sound = self.keep("sound", copy.deepcopy(self.model).eval())
         self._started = time.monotonic() - self.clock["seconds"]
 

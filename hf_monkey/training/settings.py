@@ -67,7 +67,7 @@ class Settings(ReadOptions):
     )
     discount: float = _policy(1.0, "How much of the next character's return a character gets.", 0, 1)
     scale_rewards: bool = _policy(True, "Stretch each batch's rewards to run from 0 to 1.")
-    repeat_penalty: bool = _policy(True, "Divide a text's scaled reward by its count in the batch.")
+    repeat_penalty: bool = _policy(True, "Divide a text's scaled reward by its count among the latest samples.")
     kl_weight: float = _policy(0.1, "The penalty on writing what the pretrained model would not.", 0)
     anchor_weight: float = _policy(None, "The penalty on not writing what the pretrained model would.", 0)
     anchor_temperature: float = _policy(None, "The pretrained model's temperature in both penalties.", 0.1, 2)

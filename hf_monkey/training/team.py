@@ -53,8 +53,8 @@ class Team:
 
     def mean(self, total: Tensor | float, count: Tensor | float) -> float:
         """The sum of all processes' `total` over the sum of their `count`."""
-        total, count = self.sum(torch.tensor([float(total), float(count)], dtype=torch.float64)).tolist()
-        return total / max(count, 1)
+        totals, counts = self.sum(torch.tensor([float(total), float(count)], dtype=torch.float64)).tolist()
+        return totals / max(counts, 1)
 
     def gather(self, value: T) -> list[T]:
         """Each process's `value`, by rank."""

@@ -124,4 +124,6 @@ def test_discounted_sums(discount):
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (1e9, -3e9)])
 def test_shaping_ignores_the_scale_and_shares_a_reward_among_repeats(scale, shift):
     rewards, whole = np.array([2, 2, 1, 0, 2]) * scale + shift, np.array([1, 1, 1, 1, 0], bool)
-    assert shaped(rewards, ["a", "a ", "b", "c", "d"], whole, [], Settings()) == pytest.approx([0.5, 0.5, 0.5, 0, 0])
+    memo = {"span": [], "recent": []}
+    assert shaped(rewards, ["a", "a ", "b", "c", "d"], whole, memo, Settings()) == pytest.approx([0.5, 0.5, 0.5, 0, 0])
+    assert shaped(rewards, ["a", "e", "b", "f", "g"], whole, memo, Settings()) == pytest.approx([1 / 3, 1, 0.25, 0, 0])

@@ -149,7 +149,7 @@ def test_the_pooled_head_of_the_other_recipes_learns(tmp_path, recipe):
 
 def test_a_seqgan_that_ends_worse_leaves_the_pretrained_model(names, tmp_path):
     spoiled = {"method": "seqgan", "anchor_weight": 0, "discriminator_steps": 0, "steps": 40, "keep_better": True}
-    monkey = steer(names, tmp_path, ["regex:.*[aeio]{2}.*"], **spoiled)
+    monkey = steer(names, tmp_path, ["length:12"], **spoiled)
     assert "is worse than" in monkey.record.verdict
     assert "pretrained model stays" in monkey.record.verdict
     assert same_weights(tmp_path, names.folder)
