@@ -24,6 +24,7 @@ from common import (
     write_lines,
 )
 from transformers import pipeline
+from transformers.utils.logging import disable_progress_bar
 
 import hf_monkey
 from hf_monkey import Monkey
@@ -73,7 +74,7 @@ class Benchmarks:
     def wishes(self) -> None:
         monkey, free, drawn = self.model("words"), [], 1_000_000
         spent = seconds(lambda: free.extend(monkey.sample(drawn, seed=0, **RAW)), 1)
-        for suffix, n in (("s", 5000), ("ify", 100), ("ump", 100), ("oq", 100), ("ynx", 100)):
+        for suffix, n in (("s", 5000), ("ify", 100), ("ump", 100), ("ynx", 100), ("oq", 100)):
             met = [text for text in free if text.endswith(suffix)]
             ours = seconds(partial(monkey.sample, n, suffix=suffix, **RAW))
             note = f"{len(met):,} in a million"
@@ -83,9 +84,12 @@ class Benchmarks:
                     *((np.mean(list(map(len, t))), loss_of(monkey, t[:50_000])) for t in (wished, met)), strict=True
                 )
                 note += "; length {:.2f} ({:.2f}), loss {:.3f} ({:.3f})".format(*lengths, *losses)
-            compare(
-                f"{n:,} words that end in {suffix}", ours, "rejection, by its rate", spent * n / max(len(met), 1), note
-            )
+            needed = n * drawn // max(len(met), 1)
+            if needed < drawn / 5:
+                baseline, theirs = "rejection", seconds(partial(monkey.sample, needed, **RAW))
+            else:
+                baseline, theirs = "rejection, by its rate", spent * needed / drawn
+            compare(f"{n:,} words that end in {suffix}", ours, baseline, theirs, note)
 
     def scoring(self) -> None:
         for name, n in (("names", 1_000_000), ("hamlet", 10_000), ("names", 10)):
@@ -159,15 +163,9 @@ class Benchmarks:
                 partial(torch._C._nn.mkldnn_linear, left.to_mkldnn(), right.to_mkldnn()),
             ]
             peak = 2 * 2048**3 / min(seconds(way, 10) for way in ways)
-            for name in ("words", "hamlet"):
-                monkey = self.train(
-                    name,
-                    from_model=self.model(name).folder,
-                    epochs=1 if name == "words" else 5,
-                    batch_size=64 if name == "words" else 32,
-                    precision=precision,
-                )
-                per_step = (64 if name == "words" else 32) * 32
+            for name, settings in (("words", {"epochs": 5, "batch_size": 64}), ("hamlet", {})):
+                monkey = self.train(name, precision=precision, **settings)
+                per_step = monkey.record.settings["batch_size"] * monkey.record.settings["window"]
                 rate = 6 * products(monkey) * per_step / seconds_a_step(monkey, "mle")
                 row(f"MLE, {name}", precision, f"{rate / 1e9:.0f}", f"{peak / 1e9:.0f}", f"{rate / peak:.0%}")
             monkey = self.train("hamlet", recipe="reinforce-chrf", steps=60, precision=precision)
@@ -236,6 +234,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=[*paired, "arithmetic", "commands"])
     args = parser.parse_args()
+    disable_progress_bar()
     benchmarks = Benchmarks(args.data, args.runs)
     header("Work", "Seconds", "Baseline", "Its seconds", "Times as fast", "Note")
     for name in args.only or [*paired, "arithmetic", "commands"]:

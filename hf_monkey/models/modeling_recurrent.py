@@ -14,22 +14,26 @@ from .configuration_monkey import BOS, PAD, UNK, MonkeyGeneratorConfig
 
 # Each tensor has one row for each text. All zeros is the state before anything was read.
 State = tuple[Tensor, ...]
+Read = Callable[[Tensor, State | None], tuple[Tensor, State]]
+
+TOKEN_BOUND = 2**21  # more than there are characters
 
 
 class MonkeyCache:
-    """The recurrent state, in the shape in which `generate` hands it from step to step."""
+    """What `generate` hands from step to step. Text i has row `rows[i]` of the state, which equal texts share."""
 
     is_compileable = False
 
-    def __init__(self, state: State, length: int) -> None:
+    def __init__(self, state: State, rows: Tensor, length: int) -> None:
         self.state = state
+        self.rows = rows
         self.length = length
 
     def get_seq_length(self, layer_idx: int = 0) -> int:
         return self.length
 
     def reorder_cache(self, beam_idx: Tensor) -> None:
-        self.state = tuple(part[beam_idx.to(part.device)] for part in self.state)
+        self.rows = self.rows[beam_idx.to(self.rows.device)]
 
 
 @dataclass
@@ -40,33 +44,41 @@ class MonkeyCausalLMOutput(ModelOutput):
 
 
 def read_padded(
-    read: Callable[[Tensor, State | None], tuple[Tensor, State]],
-    input_ids: Tensor,
-    attention_mask: Tensor | None,
-    cache: MonkeyCache | None,
+    read: Read, input_ids: Tensor, attention_mask: Tensor | None, cache: MonkeyCache | None
 ) -> tuple[Tensor, MonkeyCache]:
-    """Call `read` on `input_ids` [batch, time] so that no state moves on padding. Outputs are [batch, time, width]."""
+    """Call `read` on `input_ids` [batch, time] so that no state moves on padding. Outputs are [batch, time, width].
+
+    The padding token counts as padding under any mask: `generate` feeds it to finished rows under a mask of ones.
+    """
     time = input_ids.shape[1]
-    mask = None if attention_mask is None else attention_mask[:, -time:].bool()
-    if cache:  # `generate` feeds a finished row padding, under a mask of ones
-        mask = (input_ids != PAD) if mask is None else mask & (input_ids != PAD)
-    if mask is None or bool(mask.all()):
-        outputs, state = read(input_ids.T, cache.state if cache else None)
-    elif cache is None:
-        # Padding moves to the front and becomes start tokens, which leave the state at zero.
-        padding_first = mask.argsort(dim=1, stable=True)
-        outputs, state = read(input_ids.where(mask, BOS).gather(1, padding_first).T, None)
-        latest = ((~mask).sum(1, keepdim=True) + mask.cumsum(1) - 1).clamp(min=0)
-        outputs = outputs[latest.T, torch.arange(len(mask), device=mask.device)]
-    else:
-        state, steps = cache.state, []
-        for ids, real in zip(input_ids.T, mask.T, strict=True):
-            rows = real.nonzero()[:, 0]
-            output, moved = read(ids[None, rows], tuple(part.index_select(0, rows) for part in state))
-            state = tuple(old.index_copy(0, rows, new.to(old.dtype)) for new, old in zip(moved, state, strict=True))
-            steps.append(output.new_zeros(1, len(ids), output.shape[2]).index_copy_(1, rows, output))
-        outputs = torch.cat(steps)
-    return outputs.transpose(0, 1).contiguous(), MonkeyCache(state, time + (cache.length if cache else 0))
+    ids = input_ids if attention_mask is None else input_ids.where(attention_mask[:, -time:].bool(), PAD)
+    return _read_on(read, ids, cache) if cache else _read_afresh(read, ids)
+
+
+def _read_afresh(read: Read, ids: Tensor) -> tuple[Tensor, MonkeyCache]:
+    """Equal neighbours, such as `num_return_sequences` makes, are read once."""
+    new = F.pad((ids[1:] != ids[:-1]).any(1), (1, 0), value=True)
+    ids, rows = ids[new], new.cumsum(0) - 1
+    mask = ids != PAD
+    # Padding moves to the front and becomes start tokens, which leave the state at zero.
+    outputs, state = read(ids.where(mask, BOS).gather(1, mask.argsort(dim=1, stable=True)).T, None)
+    latest = ((~mask).sum(1, keepdim=True) + mask.cumsum(1) - 1).clamp(min=0)
+    return outputs[latest[rows], rows[:, None]], MonkeyCache(state, rows, ids.shape[1])
+
+
+def _read_on(read: Read, ids: Tensor, cache: MonkeyCache) -> tuple[Tensor, MonkeyCache]:
+    state, rows, steps = cache.state, cache.rows, []
+    for column in ids.T:
+        keys, rows = (rows * TOKEN_BOUND + column).unique(return_inverse=True)
+        parents, tokens = keys // TOKEN_BOUND, keys % TOKEN_BOUND
+        moving = (tokens != PAD).nonzero()[:, 0]
+        output, moved = read(tokens[None, moving], tuple(part.index_select(0, parents[moving]) for part in state))
+        state = tuple(
+            old.index_select(0, parents).index_copy_(0, moving, new.to(old.dtype))
+            for old, new in zip(state, moved, strict=True)
+        )
+        steps.append(output.new_zeros(len(keys), output.shape[2]).index_copy_(0, moving, output[0])[rows])
+    return torch.stack(steps, 1), MonkeyCache(state, rows, cache.length + ids.shape[1])
 
 
 class MonkeyGenerator(PreTrainedModel, GenerationMixin):

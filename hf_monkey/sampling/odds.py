@@ -31,13 +31,22 @@ def score_texts(model: MonkeyGenerator, texts: Sequence[str], encoded: Encoded) 
     columns = [
         nats,
         nats / encoded.sizes,
-        nats / encoded.sizes / math.log(2),
         log10_tries(nats),
         log10_tries(encoded.sizes * math.log(config.vocab_size - FIRST_CHAR + 1)),
         log10_tries(np.add.reduceat(surprise[encoded.ids], encoded.starts[:-1])),
     ]
-    keys = "text nats nats_per_char bits_per_char log10_tries log10_tries_uniform log10_tries_frequency".split()  # noqa: SIM905
-    return [Score(zip(keys, row, strict=True)) for row in zip(texts, *(c.tolist() for c in columns), strict=True)]
+    return [
+        Score(
+            text=text,
+            nats=total,
+            nats_per_char=each,
+            bits_per_char=each / math.log(2),
+            log10_tries=tries,
+            log10_tries_uniform=uniform,
+            log10_tries_frequency=frequency,
+        )
+        for text, total, each, tries, uniform, frequency in zip(texts, *(c.tolist() for c in columns), strict=True)
+    ]
 
 
 def log10_tries(nats: np.ndarray) -> np.ndarray:

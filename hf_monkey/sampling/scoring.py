@@ -12,10 +12,12 @@ from torch.nn import functional as F
 from hf_monkey.models.alphabet import Encoded
 from hf_monkey.models.configuration_monkey import BOS, EOS, PAD
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.sampling.stepper import stepper_for
 from hf_monkey.sampling.warp import UNWARPED, Warp
 
 WINDOW = 2048  # positions read in one call; larger buffers would be mapped afresh by the allocator each time
 MOST_ROWS = 256
+SHARING = 256  # from this many texts on, sharing prefixes gains more than stepping from Python costs
 
 
 def next_log_probs(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
@@ -27,15 +29,8 @@ def next_log_probs(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
 @torch.no_grad()
 def token_log_probs(model: MonkeyGenerator, tokens: Tensor, warp: Warp = UNWARPED) -> Tensor:
     """The log-probability of each token of `tokens` [texts, time], and 0 for padding."""
-    inputs, places = _pack(tokens)
-    real = tokens != PAD
-    targets = torch.zeros_like(inputs).flatten().index_put_((places,), tokens[real])
-    packed, done = torch.empty(len(targets), device=tokens.device), 0
-    for logits in _windows(model, inputs):
-        part = slice(done, done := done + len(logits))
-        packed[part] = F.cross_entropy(warp(logits), targets[part], reduction="none")
-    log_probs = torch.zeros_like(tokens, dtype=torch.float32).masked_scatter_(real, -packed[places])
-    return log_probs.where(chosen(model, tokens), 0.0)
+    read = _by_prefix if tokens.is_cpu and len(tokens) >= SHARING else _by_row
+    return read(model, tokens, warp).where(chosen(model, tokens), 0.0)
 
 
 def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
@@ -49,9 +44,12 @@ def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
 def text_nats(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED, skip: int = 0) -> np.ndarray:
     """The negative log-probability of each text, with its end, given its first `skip` characters."""
     nats = np.empty(len(texts))
-    longest_first, done = np.argsort(-texts.sizes, kind="stable"), 0
+    # A batch holds texts of a like length that, as far as may be, open alike.
+    widths = 2 ** np.ceil(np.log2(texts.sizes.clip(min=32))).astype(int)
+    openings = [texts.ids.take(texts.starts[:-1] + place, mode="clip") for place in (2, 1, 0)]
+    order, done = np.lexsort([*openings, -widths]), 0
     while done < len(texts):
-        rows = longest_first[done : done + max(2**18 // texts.sizes[longest_first[done]], 1)]
+        rows = order[done : done + max(min(2**19 // widths[order[done]], 2**22 // model.config.vocab_size), 1)]
         log_probs = token_log_probs(model, texts.padded(rows).to(model.device), warp)
         nats[rows] = -log_probs[:, skip:].cpu().double().sum(1).numpy()
         done += len(rows)
@@ -61,6 +59,35 @@ def text_nats(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED, ski
 def loss_on(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED) -> float:
     """Nats per character, with the end of a text counted as one."""
     return float(text_nats(model, texts, warp).sum() / len(texts.ids))
+
+
+def _by_prefix(model: MonkeyGenerator, tokens: Tensor, warp: Warp) -> Tensor:
+    """Step through all texts at once, reading each distinct prefix once."""
+    stepper, vocab = stepper_for(model), model.config.vocab_size
+    logits, state = stepper.start()
+    log_probs, columns = torch.zeros(tokens.T.shape), F.pad(tokens.T, (0, 0, 0, 1), value=PAD)
+    rows, nodes = torch.arange(len(tokens)), torch.zeros_like(tokens[:, 0])
+    for place in range(tokens.shape[1]):
+        keys = nodes * vocab + columns[place, rows]
+        log_probs[place, rows] = warp(logits).log_softmax(-1).take(keys)
+        going = (columns[place + 1, rows] != PAD).nonzero()[:, 0]
+        if not len(going):
+            break
+        rows, (keys, nodes) = rows[going], keys[going].unique(return_inverse=True)
+        logits, state = stepper.step(state, keys // vocab, keys % vocab)
+    return log_probs.T
+
+
+def _by_row(model: MonkeyGenerator, tokens: Tensor, warp: Warp) -> Tensor:
+    """Read the texts end to end in rows, many steps to a call."""
+    inputs, places = _pack(tokens)
+    real = tokens != PAD
+    targets = torch.zeros_like(inputs).flatten().index_put_((places,), tokens[real])
+    packed, done = torch.empty(len(targets), device=tokens.device), 0
+    for logits in _windows(model, inputs):
+        part = slice(done, done := done + len(logits))
+        packed[part] = F.cross_entropy(warp(logits), targets[part], reduction="none")
+    return torch.zeros_like(tokens, dtype=torch.float32).masked_scatter_(real, -packed[places])
 
 
 def _pack(tokens: Tensor) -> tuple[Tensor, Tensor]:

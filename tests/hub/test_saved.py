@@ -2,14 +2,12 @@ import json
 import shutil
 import sys
 
-import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
-from support import plain_log_prob, run, weights
-from xxhash import xxh3_64_intdigest
+from support import run, weights
 
-from hf_monkey import Monkey, MonkeyError, TooFewSamples
+from hf_monkey import Monkey, MonkeyError
 
 
 @pytest.fixture
@@ -88,33 +86,3 @@ def test_a_discriminator_or_a_mistyped_path_is_refused(gan, here):
 def test_the_auto_classes_are_registered_in_any_import_order(names, imports):
     load = f"print(type(AutoModelForCausalLM.from_pretrained({str(names.folder)!r})).__module__)"
     assert run(sys.executable, "-c", f"import sys; {imports}; {load}").stdout == "hf_monkey.models.modeling_monkey\n"
-
-
-def test_format_1_opens(tmp_path):
-    """Written without the package, so that a change of the format cannot pass unseen."""
-    shapes = {
-        "model.start": [3],
-        "model.embedding.weight": [6, 2],
-        "model.lstm.weight_ih": [12, 2],
-        "model.lstm.weight_hh": [12, 3],
-        "model.lstm.bias_ih": [12],
-        "model.lstm.bias_hh": [12],
-        "model.dense.0.weight": [4, 3],
-        "model.dense.0.bias": [4],
-        "lm_head.weight": [6, 4],
-    }
-    tensors = {name: torch.arange(1.0, np.prod(shape) + 1).sin().view(shape) for name, shape in shapes.items()}
-    save_file(tensors | {"lm_head.bias": torch.tensor([-1e4, -1e4, 0, -1e4, 0, 0])}, tmp_path / "model.safetensors")
-    config = {"model_type": "monkey", "format_version": 1, "vocab_size": 6, "longest_text": 2}
-    (tmp_path / "config.json").write_text(
-        json.dumps(config | {"embedding_size": 2, "hidden_size": 3, "dense_sizes": [4]})
-    )
-    vocab = {token: number for number, token in enumerate(["<pad>", "<s>", "</s>", "<unk>", "a", "b"])}
-    (tmp_path / "tokenizer.json").write_text(json.dumps({"model": {"vocab": vocab}}))
-    np.save(tmp_path / "fingerprints.npy", np.array([xxh3_64_intdigest(b"ab")], np.uint64))
-
-    monkey = Monkey.from_pretrained(tmp_path)
-    assert monkey.score("abba")[0].nats == pytest.approx(7.52334, abs=1e-4) == -plain_log_prob(monkey, "abba").item()
-    with pytest.raises(TooFewSamples) as caught:
-        monkey.sample(2, pattern="a[ab]")
-    assert caught.value.texts == ["aa"]

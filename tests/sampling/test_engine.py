@@ -22,8 +22,10 @@ def test_frequencies_match_enumeration(temperature):
     assert distance(monkey.alphabet.decode(samples.tokens), exact(monkey, every_text("abc", 3), temperature)) < 0.02
 
 
+@pytest.mark.parametrize("sharing", [1, 1000], ids=["by prefix", "by row"])
 @pytest.mark.parametrize("config", [{}, {"embedding_size": 0, "dense_sizes": [5, 7]}, {"ends_at_longest": True}])
-def test_drawing_and_scoring_give_the_plain_log_probabilities(config, monkeypatch):
+def test_drawing_and_scoring_give_the_plain_log_probabilities(config, sharing, monkeypatch):
+    monkeypatch.setattr("hf_monkey.sampling.scoring.SHARING", sharing)
     monkeypatch.setattr("hf_monkey.sampling.stepper.BLOCK", 32 * 7)
     monkeypatch.setattr("hf_monkey.sampling.scoring.WINDOW", 50)
     monkey = tiny(**config)
