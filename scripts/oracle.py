@@ -22,10 +22,12 @@ from hf_monkey.sampling.engine import draw_many
 from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.sampling.stepper import stepper_for
 from hf_monkey.sampling.warp import Warp
+from hf_monkey.training import outcome
 
 TOKENS, WIDTH, LENGTH = 5000, 32, 20
 ALPHABET = Alphabet(chr(0x4E00 + token) for token in range(TOKENS))
 EQUAL_LOSS = 7.75
+MLE = {"learning_rate": 0.02, "weight_decay": 0.3, "dropout": 0.3, "weight_dropout": 0}
 PAPERS_RATE = {"policy_learning_rate": 0.01, "policy_batch_size": 64}
 SECOND_STAGES = {
     "SeqGAN, default": {
@@ -34,10 +36,12 @@ SECOND_STAGES = {
         "policy_batch_size": 64,
         "window_widths": [2],
         "discriminator_steps": 50,
+        "anchor_weight": 0.3,
+        "anchor_temperature": 0.8,
     },
     "SeqGAN, the paper's": {
         "recipe": "seqgan-paper",
-        "steps": 40,
+        "steps": 30,
         "rollouts": 4,
         "discriminator_steps": 100,
         "discriminator_batches": 1,
@@ -45,7 +49,7 @@ SECOND_STAGES = {
     },
     "Constant reward": {
         "method": "reinforce",
-        "steps": 40,
+        "steps": 30,
         "rewards": [lambda texts: [1.0] * len(texts)],
         "baseline": "none",
         "scale_rewards": False,
@@ -82,19 +86,14 @@ class Oracle(nn.Module):
         return float(np.mean([F.cross_entropy(self.o(o), t) for o, t in zip(outputs, targets, strict=True)]))
 
 
-def pretrain(train: list[str], valid: list[str], folder: Path, seed: int, epochs: int) -> Monkey:
-    """The paper's generator, after MLE. Its texts then get the oracle's fixed length in place of an end token."""
+def pretrain(train: list[str], valid: list[str], folder: Path, seed: int, epochs: int, width: int) -> Monkey:
+    """A plain LSTM after MLE. Its texts then get the oracle's fixed length in place of an end token."""
     torch.manual_seed(seed)
-    config = MonkeyConfig(vocab_size=ALPHABET.vocab_size, embedding_size=WIDTH, hidden_size=WIDTH, dense_sizes=[])
-    Monkey(MonkeyForCausalLM(config), ALPHABET).save_pretrained(folder / "blank")
-    options = {
-        "epochs": epochs,
-        "learning_rate": 0.02,
-        "dropout": 0.05,
-        "weight_dropout": 0,
-        "seed": seed,
-        "quiet": True,
-    }
+    config = MonkeyConfig(vocab_size=ALPHABET.vocab_size, embedding_size=width, hidden_size=width, dense_sizes=[])
+    blank = MonkeyForCausalLM(config)
+    blank.model.embedding.weight.data *= 0.1  # most tokens are too rare to unlearn a large random vector
+    Monkey(blank, ALPHABET).save_pretrained(folder / "blank")
+    options = {"epochs": epochs, "seed": seed, "quiet": True, **MLE}
     monkey = hf_monkey.train(train, folder / "ending", from_model=folder / "blank", eval_data=valid, **options)
     monkey.model.lm_head.bias.data[EOS] = NEVER
     monkey.model.config.update({"longest_text": LENGTH, "ends_at_longest": True})
@@ -112,9 +111,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weights", type=Path, help="an oracle's weights; else one is drawn from the seed")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--epochs", type=int, default=20)
+    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--width", type=int, default=64, help="of the generator; the paper's is 32")
     parser.add_argument("--runs", type=Path, default=Path("runs/benchmarks"))
     args = parser.parse_args()
+    outcome.SAMPLES_COMPARED = 50  # a run's closing comparison is not this experiment's measure
     torch.manual_seed(args.seed)
     oracle, folder = Oracle(args.weights), args.runs / f"oracle-{args.seed}"
     shutil.rmtree(folder, ignore_errors=True)
@@ -133,7 +134,7 @@ def main() -> None:
             "-" if np.isnan(at_equal) else f"{at_equal:.2f}",
         )
 
-    report("MLE", pretrain(train, valid, folder, args.seed, args.epochs))
+    report("MLE", pretrain(train, valid, folder, args.seed, args.epochs, args.width))
     for number, (name, settings) in enumerate(SECOND_STAGES.items()):
         options = {"from_model": folder / "mle", "epochs": 0, "max_length": LENGTH, "seed": args.seed, "quiet": True}
         report(name, hf_monkey.train(train, folder / str(number), eval_data=valid, **options, **settings))

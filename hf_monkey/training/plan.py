@@ -69,6 +69,8 @@ def _schedule(s: Settings, tokens: int, vocab: int, fine_tunes: bool) -> dict[st
     # The more often a text is seen, the more must be done against learning it by heart.
     passes = min(epochs if s.epochs is None else s.epochs, affordable)
     dropout = round(float(np.interp(passes, [3, 10, 25, 100], [0, 0.1, 0.3, 0.5])), 2)
+    # Past 32 MB, the allocator would map a batch's logits afresh at every step.
+    rows = min(8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64, 2**18 // vocab)
     return {
         "epochs": epochs,
         "learning_rate": 0.005 if fine_tunes else 0.01 if vocab > LARGE_ALPHABET or s.hidden_size > 256 else 0.02,
@@ -76,7 +78,7 @@ def _schedule(s: Settings, tokens: int, vocab: int, fine_tunes: bool) -> dict[st
         "dropout": 0.5 if vocab > LARGE_ALPHABET else dropout,
         "dense_dropout": dropout if tokens < 1e5 else 0.0,
         "weight_dropout": dropout,
-        "batch_size": 8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64,
+        "batch_size": 2 ** max(int(math.log2(rows or 1)), 3),
         "window": 32,
     }
 

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from hf_monkey.training.settings import Settings
 from hf_monkey.training.team import Team
 
-REMEMBERED = 1024  # the latest samples, among which repeats are counted
+REMEMBERED = 768  # the latest samples, among which repeats are counted
 
 
 def for_whole_texts(values: np.ndarray | Tensor, real: Tensor, discount: float) -> Tensor:

@@ -57,7 +57,7 @@ class Settings(ReadOptions):
     window: int = _mle(None, "Characters in a row of a batch.", 2, 4096)
     use_all_time: bool = _mle(False, "Size the model by --max-seconds, and train for all of that time.")
 
-    policy_learning_rate: float = _policy(2e-3, "Adam's rate.", 1e-9)
+    policy_learning_rate: float = _policy(3e-3, "Adam's rate.", 1e-9)
     policy_momentum: float = _policy(0.9, "Adam's beta1.", 0, 0.999)
     anneal: bool = _policy(True, "Let the rate fall to zero over the second half.")
     policy_batch_size: int = _policy(256, "Samples for an update, over all processes.", 2, 2**16)
@@ -68,7 +68,7 @@ class Settings(ReadOptions):
     discount: float = _policy(1.0, "How much of the next character's return a character gets.", 0, 1)
     scale_rewards: bool = _policy(True, "Stretch each batch's rewards to run from 0 to 1.")
     repeat_penalty: bool = _policy(True, "Divide a text's scaled reward by its count among the latest samples.")
-    kl_weight: float = _policy(0.1, "The penalty on writing what the pretrained model would not.", 0)
+    kl_weight: float = _policy(0.075, "The penalty on writing what the pretrained model would not.", 0)
     anchor_weight: float = _policy(None, "The penalty on not writing what the pretrained model would.", 0)
     anchor_temperature: float = _policy(None, "The pretrained model's temperature in both penalties.", 0.1, 2)
     mle_weight: float = _policy(0.0, "The share of MLE loss that is mixed in.", 0)
