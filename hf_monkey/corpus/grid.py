@@ -49,6 +49,11 @@ def read_grid(grid: list[pa.ChunkedArray], part: Part, wanted: str | int | None)
         )
     elif not header:
         part.notes.append("no header")
+    elif len(part.cells) and _is_header(rows[start], [head[start + 1 :] for head in heads], "", None):
+        cell = part.cells[0].as_py() or ""
+        part.notes.append(
+            f"the row below the header ({quote(cell)}) is kept as an example: if it is a heading, delete it"
+        )
     last = [cell for cell in part.cells[-5:].to_pylist() if cell and cell.strip()]
     if len(grid) > 1 and last and fold(last[-1]).rstrip(":") in ("total", "totals", "grand total", "sum"):
         part.notes.append(f"the last row ({quote(last[-1])}) is kept as an example: if it is a sum, delete it")

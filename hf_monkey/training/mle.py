@@ -57,7 +57,7 @@ def train_mle(run: Run, data: Data) -> None:
             run.descend(optimizer, nats, targets.numel())
 
             carried["state"] = [part.detach() for part in state]
-            carried["nats"] += nats.detach()
+            carried["nats"] = carried["nats"] + nats.detach()  # a restored sum is on the CPU
             carried["count"] += targets.numel()
             if step.reports:
                 check()

@@ -101,6 +101,13 @@ def test_speech_marks_survive(write):
     assert load_corpus(write("a.tsv", 'n\ttext\n1\t"Hello," she said\n')).texts == ['"Hello," she said']
 
 
+def test_a_second_row_of_headings_is_kept_and_mentioned(write):
+    corpus = load_corpus(write("a.csv", "name,weight\nin full,kg\nAnn,61\nBo,70\nCy,75\n"))
+    assert corpus.texts == ["in full", "Ann", "Bo", "Cy"]
+    assert "row below the header ('in full')" in corpus.summary
+    assert "below the header" not in load_corpus(write("b.csv", "name,weight\nAnn,61\nBo,70\nCy,75\n")).summary
+
+
 def test_a_table_without_a_header_keeps_its_first_row(write):
     corpus = load_corpus(write("a.csv", "佐藤,1,satou\n鈴木,2,suzuki\n"), column="1")
     assert corpus.texts == ["佐藤", "鈴木"]
