@@ -92,6 +92,11 @@ def test_a_total_row_is_pointed_out(write):
     assert "last row ('Total')" in corpus.summary
 
 
+def test_an_empty_column_is_named(write):
+    with pytest.raises(MonkeyError, match=r"No examples in .*column 'name'"):
+        load_corpus(write("a.csv", "name,kg\n,1\n,2\n"))
+
+
 def test_text_and_name_together_are_ambiguous(write):
     with pytest.raises(MonkeyError, match="several columns"):
         load_corpus(write("a.csv", "name,text\nAnn,Hello\n"))
