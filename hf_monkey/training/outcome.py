@@ -48,9 +48,8 @@ class Outcome:
         if s.architecture == "markov":
             chosen = f"A Markov model of order {s.order}."
         else:
-            stages = [f"MLE for {s.epochs:g} epochs"] * bool(s.epochs) + [f"{s.method} for {s.steps:,} steps"] * bool(
-                s.steps
-            )
+            stages = [f"MLE for {s.epochs:g} epochs"] if s.epochs else []
+            stages += [f"{s.method} for {s.steps:,} steps"] if s.steps else []
             team = self.run.team
             where = f"{team.size} processes on {team.device.type}" if team.size > 1 else team.device.type
             chosen = f"An LSTM of {model.num_parameters():,} weights: {', then '.join(stages)} ({where})."
