@@ -78,7 +78,7 @@ def load_corpus(
             notes.append((part.label, "; ".join(part.notes)))
         if examples.seen == before:
             label = labels[0] if len(labels) == 1 else f"{labels[0]} and the rest"
-            read_as = f" ({notes[-1][1]})" if len(labels) == 1 and notes[-1][1] else ""
+            read_as = f" ({notes[-1][1]})" if len(labels) == 1 and "column" in notes[-1][1] else ""
             raise MonkeyError(
                 f"No examples in {label}{read_as}: it is empty or blank. Give a source with one example a line."
             )

@@ -66,9 +66,10 @@ def _schedule(s: Settings, tokens: int, vocab: int, fine_tunes: bool) -> dict[st
     affordable = (s.max_seconds or math.inf) * FLOPS / (_flops(s.hidden_size, vocab) * tokens)
     epochs = float(f"{affordable if s.use_all_time else epochs:.2g}")
 
-    # The more often a text is seen, the more must be done against learning it by heart.
+    # The more often a text is seen, the more must be done against learning it by heart. A large corpus does not fit
+    # into the weights however often it is seen, and there much dropout only slows the learning.
     passes = min(epochs if s.epochs is None else s.epochs, affordable)
-    dropout = round(float(np.interp(passes, [3, 10, 25, 100], [0, 0.1, 0.3, 0.5])), 2)
+    dropout = round(min(float(np.interp(passes, [3, 10, 25, 100], [0, 0.1, 0.3, 0.5])), 85_000 / tokens), 2)
     # Past 32 MB, the allocator would map a batch's logits afresh at every step.
     rows = min(8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64, 2**18 // vocab)
     return {
