@@ -1,7 +1,40 @@
 """Wording shared by summaries and errors."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+# Names an option, given its keyword and a value or None, as one kind of caller knows it.
+Voice = Callable[[str, object], str]
+_FLAGS = {"n": "-n", "output": "-o", "rewards": "--reward", "from_model": "--from"}
+
+
+def as_keyword(name: str, value: object = None) -> str:
+    return name if value is None else f"{name}={value!r}"
+
+
+def as_flag(name: str, value: object = None) -> str:
+    flag = _FLAGS.get(name) or "--" + name.replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
+voice: ContextVar[Voice] = ContextVar("voice", default=as_keyword)
+
+
+@contextmanager
+def speaking(wanted: Voice) -> Iterator[None]:
+    """Within this block, messages name options in the `wanted` way."""
+    token = voice.set(wanted)
+    try:
+        yield
+    finally:
+        voice.reset(token)
+
+
+def named(name: str, value: object = None) -> str:
+    """An option in the caller's words: `--unit word` on the command line, and `unit='word'` in Python."""
+    return voice.get()(name, value)
 
 
 def count(number: int, noun: str) -> str:

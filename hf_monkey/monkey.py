@@ -2,24 +2,81 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
+import torch
+from transformers import GenerationConfig, PreTrainedTokenizerFast
 
 from hf_monkey.console import say
 from hf_monkey.corpus import MAX_LENGTH, clean
 from hf_monkey.errors import MonkeyError, TooFewSamples
-from hf_monkey.hub.saved import Saved
+from hf_monkey.hub.files import load_fingerprints, load_model, save_model
+from hf_monkey.hub.layout import CARD, FINGERPRINTS, Record
+from hf_monkey.hub.locate import locate
 from hf_monkey.messages import quote
+from hf_monkey.models.alphabet import Alphabet
+from hf_monkey.models.configuration_monkey import BOS, EOS, PAD, UNK
+from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.sampling.odds import Score, score_texts
 from hf_monkey.sampling.request import Request
 from hf_monkey.sampling.sampler import Sampler
+from hf_monkey.text.fingerprints import Fingerprints
 
 
-class Monkey(Saved):
-    """Load one with `Monkey.from_pretrained`. `model` and `tokenizer` are plain `transformers` objects."""
+@dataclass(repr=False, eq=False)
+class Monkey:
+    """A generator, and all that is kept beside it. Load one with `Monkey.from_pretrained`.
 
-    _warned = False
+    `model` and `tokenizer` are plain `transformers` objects.
+    """
+
+    model: MonkeyGenerator
+    alphabet: Alphabet
+    fingerprints: Fingerprints | None = None
+    record: Record = field(default_factory=Record)
+    folder: Path | None = None
+    _warned: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        config = self.model.config
+        # Each of these has another default somewhere in transformers that would change the distribution.
+        self.model.generation_config = GenerationConfig(
+            do_sample=True,
+            temperature=1.0,
+            top_k=0,
+            max_new_tokens=config.text_limit + (not config.ends_at_longest),
+            suppress_tokens=[PAD, BOS, UNK],
+            pad_token_id=PAD,
+            bos_token_id=BOS,
+            eos_token_id=EOS,
+        )
+
+    @cached_property
+    def tokenizer(self) -> PreTrainedTokenizerFast:
+        return self.alphabet.tokenizer()
+
+    @classmethod
+    def from_pretrained(cls, name: str | os.PathLike[str], device: str | torch.device = "cpu") -> Self:
+        """Load a generator from a folder or a Hub id."""
+        folder = locate(name)
+        model, alphabet = load_model(folder)
+        if not isinstance(model, MonkeyGenerator):
+            raise MonkeyError(f"{name} is a discriminator, which writes no text. Give the folder above it.")
+        return cls(model.to(device), alphabet, load_fingerprints(folder), Record.load(folder), folder.absolute())
+
+    def write(self, folder: Path) -> None:
+        from hf_monkey.hub.card import render_card
+
+        save_model(self.model, self.tokenizer, folder)
+        self.record.save(folder)
+        (folder / CARD).write_text(render_card(self.record, self.model), encoding="utf-8")
+        if self.fingerprints:
+            np.save(folder / FINGERPRINTS, self.fingerprints.values)
 
     def sample(self, n: int = 10, **options: Any) -> list[str]:
         """Exactly `n` texts that are whole, distinct and not in the corpus.

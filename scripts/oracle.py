@@ -19,9 +19,9 @@ from hf_monkey import Monkey, MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import EOS, FIRST_CHAR, NEVER
 from hf_monkey.sampling.engine import draw_many
+from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.sampling.warp import Warp
 from hf_monkey.training import outcome
 
 TOKENS, WIDTH, LENGTH = 5000, 32, 20
@@ -102,9 +102,9 @@ def pretrain(train: list[str], valid: list[str], folder: Path, seed: int, epochs
 
 
 def figures(monkey: Monkey, oracle: Oracle, test: list[str], temperature: float) -> tuple[float, float]:
-    warp = Warp(temperature)
-    samples = draw_many(stepper_for(monkey.model), 1000, LENGTH, torch.Generator().manual_seed(0), warp)
-    return oracle.loss(samples.tokens), float(text_nats(monkey.model, ALPHABET.encode(test), warp).mean() / LENGTH)
+    params = SamplingParams(temperature)
+    samples = draw_many(stepper_for(monkey.model), 1000, LENGTH, torch.Generator().manual_seed(0), params)
+    return oracle.loss(samples.tokens), float(text_nats(monkey.model, ALPHABET.encode(test), params).mean() / LENGTH)
 
 
 def main() -> None:

@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 
 from fake_hub import FakeHub
@@ -14,6 +15,7 @@ import pytest  # noqa: E402
 from support import LINES, NAMES, QUICK  # noqa: E402
 
 import hf_monkey  # noqa: E402
+from hf_monkey.cli import main  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -49,3 +51,17 @@ def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "names.txt").write_text("\n".join(NAMES), encoding="utf-8")
     return tmp_path
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run a command in this process. Gives its exit status, its lines of output and its standard error."""
+
+    def cli(*words):
+        monkeypatch.setattr(sys, "argv", ["hf-monkey", *map(str, words)])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        out, err = capsys.readouterr()
+        return caught.value.code, out.splitlines(), err
+
+    return cli

@@ -7,6 +7,7 @@ import sys
 from hf_monkey.cli.commands import app
 from hf_monkey.console import say
 from hf_monkey.errors import MonkeyError, TooFewSamples
+from hf_monkey.messages import as_flag, speaking
 
 
 def main() -> None:
@@ -14,7 +15,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app(prog_name="hf-monkey")
+        with speaking(as_flag):
+            app(prog_name="hf-monkey", windows_expand_args=False)
     except TooFewSamples as error:
         say(str(error), "yellow")
         sys.exit(1)

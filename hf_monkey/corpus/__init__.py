@@ -4,6 +4,6 @@ Importing this package is cheap: the modules that need `datasets` and `pyarrow` 
 """
 
 from hf_monkey.corpus.loading import Corpus, Source, load_corpus
-from hf_monkey.corpus.text import MAX_CHARACTERS, MAX_LENGTH, UNITS, clean
+from hf_monkey.text.examples import MAX_CHARACTERS, MAX_LENGTH, UNITS, clean
 
 __all__ = ["MAX_CHARACTERS", "MAX_LENGTH", "UNITS", "Corpus", "Source", "clean", "load_corpus"]

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hf_monkey.corpus.reading import Part
-from hf_monkey.corpus.text import clean
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import quote
+from hf_monkey.text.examples import clean
 
 _PREFERRED = ("text", "name")
 _FIGURE = re.compile(r"\W*\d[\d\WeETZ]*|(?i:true|false)")

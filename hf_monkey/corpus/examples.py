@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from hf_monkey.corpus.text import MAX_CHARACTERS, MAX_LENGTH
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, quote
+from hf_monkey.text.examples import MAX_CHARACTERS, MAX_LENGTH
 
 # The characters that `str.strip` and `str.splitlines` know, so that Arrow and `clean` agree.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias, Union
 
-from hf_monkey.corpus.text import UNITS, clean
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count
+from hf_monkey.text.examples import UNITS, clean
 
 if TYPE_CHECKING:
     import datasets

@@ -10,14 +10,14 @@ import numpy as np
 
 from hf_monkey.console import table
 from hf_monkey.corpus import load_corpus
-from hf_monkey.corpus.text import thinned
 from hf_monkey.errors import MonkeyError
 from hf_monkey.evaluation.metrics import self_bleu
 from hf_monkey.evaluation.request import EvalRequest
 from hf_monkey.evaluation.sweep import TEMPERATURES, Point, Verdict, Yardstick, compare, sweep, unwarped
 from hf_monkey.hub.layout import write_json
-from hf_monkey.hub.saved import Saved
+from hf_monkey.monkey import Monkey
 from hf_monkey.sampling.scoring import loss_on
+from hf_monkey.text.examples import thinned
 
 REPORT, PICTURE = "report.json", "quality_diversity.png"
 _ROWS = {
@@ -59,7 +59,7 @@ class Report:
         plot_sweeps(self.models, folder / PICTURE)
 
 
-def evaluate(*models: Saved | str | os.PathLike[str], **options: Any) -> Report:
+def evaluate(*models: Monkey | str | os.PathLike[str], **options: Any) -> Report:
     """Compare generators on `data`. The options are the flags of `hf-monkey eval`."""
     request = EvalRequest.of(options)
     given = [one for model in models for one in (model if isinstance(model, list | tuple) else [model])]
@@ -67,25 +67,25 @@ def evaluate(*models: Saved | str | os.PathLike[str], **options: Any) -> Report:
         raise MonkeyError("Evaluation needs at least one model, and --data: examples that it did not train on.")
     if request.output and Path(request.output).is_file():
         raise MonkeyError(f"{request.output} is a file. Give a folder for the report.")
-    named: dict[str, Saved] = {}
+    named: dict[str, Monkey] = {}
     for number, model in enumerate(given, 1):
-        name = str(model.folder or f"model {number}") if isinstance(model, Saved) else str(model)
+        name = str(model.folder or f"model {number}") if isinstance(model, Monkey) else str(model)
         named[f"{name} ({number})" if name in named else name] = (
-            model if isinstance(model, Saved) else Saved.from_pretrained(model)
+            model if isinstance(model, Monkey) else Monkey.from_pretrained(model)
         )
     data = load_corpus(request.data, **request.reading)
     lexicon = data if request.lexicon is None else load_corpus(request.lexicon, **request.reading)
-    chars = [char for saved in named.values() for char in saved.alphabet.chars]
+    chars = [char for monkey in named.values() for char in monkey.alphabet.chars]
     yardstick = Yardstick(data.texts, lexicon.texts, lexicon.name, chars)
 
     records, sweeps = [], {}
-    for number, (name, saved) in enumerate(named.items()):
-        if not (known := saved.alphabet.known(data.texts)):
+    for number, (name, monkey) in enumerate(named.items()):
+        if not (known := monkey.alphabet.known(data.texts)):
             raise MonkeyError(f"{name} lacks some character of every example of --data. Give data in its alphabet.")
         # The sweep scores its texts once for each temperature, so it gets a part of large data.
         part = thinned(known, 200_000)
-        sweeps[name] = sweep(saved, part, yardstick, request.samples, request.seed + number, TEMPERATURES)
-        records.append({"model": name, **_figures(saved, sweeps[name], data.texts, known, yardstick)})
+        sweeps[name] = sweep(monkey, part, yardstick, request.samples, request.seed + number, TEMPERATURES)
+        records.append({"model": name, **_figures(monkey, sweeps[name], data.texts, known, yardstick)})
     first, *others = sweeps
     verdicts = [compare(name, sweeps[name], first, sweeps[first], yardstick) for name in others]
     for record, verdict in zip(records, [None, *verdicts], strict=True):
@@ -110,21 +110,21 @@ def curve(points: list[Point], yardstick: Yardstick) -> list[dict[str, float]]:
 
 
 def _figures(
-    saved: Saved, points: list[Point], data: list[str], known: list[str], yardstick: Yardstick
+    monkey: Monkey, points: list[Point], data: list[str], known: list[str], yardstick: Yardstick
 ) -> dict[str, Any]:
     from hf_monkey.evaluation.chrf_metric import mean_chrf
 
     point = unwarped(points)
     texts, lengths = point.texts, [len(text) for text in point.texts]
     return {
-        "loss": loss_on(saved.model, saved.alphabet.encode(known)),
+        "loss": loss_on(monkey.model, monkey.alphabet.encode(known)),
         "skipped": len(data) - len(known),
         "entropy": point.entropy.value,
         "judge_loss": point.quality.value if yardstick.judge else None,
         "non_words": point.non_words,
         "lexicon": yardstick.lexicon_name,
         "distinct_words": point.distinct_words,
-        "copies": float(saved.fingerprints.holds(texts).mean()) if saved.fingerprints else None,
+        "copies": float(monkey.fingerprints.holds(texts).mean()) if monkey.fingerprints else None,
         "distinct": len(set(texts)) / len(texts),
         "self_bleu": self_bleu([text if yardstick.judge else text.split() for text in texts[:1000]]),
         "chrf": mean_chrf(texts, thinned(data)),

@@ -12,15 +12,15 @@ from typing import Literal
 import numpy as np
 import torch
 
-from hf_monkey.corpus.text import are_words, lexicon_of, words_of
 from hf_monkey.evaluation.metrics import Ratio, distinct_real_words, non_words
-from hf_monkey.hub.saved import Saved
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.kneser_ney import fit_kneser_ney
+from hf_monkey.monkey import Monkey
 from hf_monkey.sampling.engine import draw_many
+from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import loss_on, text_nats
 from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.sampling.warp import Warp
+from hf_monkey.text.examples import are_words, lexicon_of, words_of
 
 TEMPERATURES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2)
 JUDGE_ORDER = 6
@@ -56,21 +56,24 @@ class Point:
 
 
 def sweep(
-    saved: Saved, held_out: Sequence[str], yardstick: Yardstick, n: int, seed: int, temperatures: Sequence[float]
+    monkey: Monkey, held_out: Sequence[str], yardstick: Yardstick, n: int, seed: int, temperatures: Sequence[float]
 ) -> list[Point]:
-    model, points = saved.model.eval(), []
+    model, points = monkey.model.eval(), []
     generator, stepper = torch.Generator(model.device).manual_seed(seed), stepper_for(model)
-    encoded = saved.alphabet.encode(held_out)
+    encoded = monkey.alphabet.encode(held_out)
     for temperature in temperatures:
-        samples = draw_many(stepper, n, model.config.text_limit, generator, Warp(temperature))
-        texts = saved.alphabet.decode(samples.tokens)
+        samples = draw_many(stepper, n, model.config.text_limit, generator, SamplingParams(temperature))
+        texts = monkey.alphabet.decode(samples.tokens)
         entropy = Ratio.of(-samples.log_probs.sum(1).cpu().double().numpy(), samples.mask.sum(1).cpu().numpy())
         words = [words_of(text) for text in texts]
         quality = unknown = non_words(words, yardstick.lexicon)
         if yardstick.judge:
             judged = yardstick.alphabet.encode(texts)
             quality = Ratio.of(text_nats(yardstick.judge, judged), judged.sizes)
-        distinct, loss = distinct_real_words(words, yardstick.lexicon), loss_on(model, encoded, Warp(temperature))
+        distinct, loss = (
+            distinct_real_words(words, yardstick.lexicon),
+            loss_on(model, encoded, SamplingParams(temperature)),
+        )
         points.append(Point(temperature, texts, entropy, quality, unknown.value, distinct, loss))
     return points
 

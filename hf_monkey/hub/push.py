@@ -16,7 +16,7 @@ from hf_monkey.hub.layout import CARD, DISCRIMINATOR, FINGERPRINTS, MODEL_FILES,
 from hf_monkey.messages import reason
 
 if TYPE_CHECKING:
-    from hf_monkey.hub.saved import Saved
+    from hf_monkey.monkey import Monkey
 
 # Only files of these names ever go up, and only they are removed from the repository.
 _FILES = (*MODEL_FILES, RECORD, FINGERPRINTS)
@@ -37,17 +37,17 @@ def check_push(repo: str, readable_model: bool) -> None:
         raise MonkeyError("Pushing needs a Hub token. Log in with `hf auth login`, or set HF_TOKEN.")
 
 
-def push(saved: "Saved", repo: str, public: bool, reveal_corpus: bool) -> str:
+def push(monkey: "Monkey", repo: str, public: bool, reveal_corpus: bool) -> str:
     """Returns the repository's address."""
     from hf_monkey.hub.card import PLACEHOLDER
 
-    reveal = reveal_corpus or saved.record.corpora is not None
-    check_push(repo, saved.model.config.model_type == "monkey_markov" and not reveal)
+    reveal = reveal_corpus or monkey.record.corpora is not None
+    check_push(repo, monkey.model.config.model_type == "monkey_markov" and not reveal)
     with tempfile.TemporaryDirectory() as temporary:
         stage = Path(temporary)
-        saved.write(stage)
-        if saved.folder:
-            _copy_companions(saved.folder, stage)
+        monkey.write(stage)
+        if monkey.folder:
+            _copy_companions(monkey.folder, stage)
         held_back = [] if reveal else [name for name in (FINGERPRINTS, DISCRIMINATOR) if (stage / name).exists()]
 
         api = HfApi()

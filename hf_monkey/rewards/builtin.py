@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from hf_monkey.corpus.text import lexicon_of, words_of
 from hf_monkey.errors import MonkeyError
+from hf_monkey.text.examples import lexicon_of, words_of
 
 Reward = Callable[[list[str]], Any]
 
@@ -58,8 +58,8 @@ def discriminator(name: str | os.PathLike[str]) -> Reward:
     """The probability of `real` under a discriminator that SeqGAN saved."""
     import torch
 
+    from hf_monkey.hub.files import load_model
     from hf_monkey.hub.locate import locate
-    from hf_monkey.hub.saved import load_model
 
     model, alphabet = load_model(locate(name))
     if model.config.model_type != "monkey_discriminator":

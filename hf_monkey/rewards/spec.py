@@ -9,12 +9,12 @@ from numbers import Real
 from pkgutil import resolve_name
 from typing import Any, Self
 
-from hf_monkey.corpus.text import thinned
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import reason, suggestion
 from hf_monkey.rewards import builtin
 from hf_monkey.rewards.builtin import Reward
 from hf_monkey.rewards.chrf import ChrfReward
+from hf_monkey.text.examples import thinned
 
 BUILT_IN = {
     "chrf": "chrf",

@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.models.configuration_monkey import EOS, PAD
-from hf_monkey.models.modeling_recurrent import State
+from hf_monkey.sampling.params import UNCHANGED, SamplingParams
+from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.stepper import Stepper
-from hf_monkey.sampling.warp import UNWARPED, Warp
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,6 @@ class Samples:
         return cls(stack_rows([part.tokens for part in parts]), stack_rows([part.log_probs for part in parts]))
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Prefixes that were read already, for samples to go on from."""
-
-    logits: Tensor  # [prefixes, vocab]
-    state: State
-    lengths: Tensor  # [prefixes]
-
-    @classmethod
-    def after(cls, stepper: Stepper, prefix: Tensor | None = None) -> Self:
-        return cls(*stepper.start(prefix), torch.tensor([0 if prefix is None else len(prefix)], device=stepper.device))
-
-
 class Guide(Protocol):
     """Bends the draws toward a goal. A node is a distinct prefix; `nodes[i]` is that of row `rows[i]`."""
 
@@ -65,7 +52,7 @@ def draw(
     n: int,
     limit: int,
     generator: torch.Generator | None = None,
-    warp: Warp = UNWARPED,
+    params: SamplingParams = UNCHANGED,
     origin: Origin | None = None,
     guide: Guide | None = None,
 ) -> Samples:
@@ -78,7 +65,7 @@ def draw(
     nodes = rows // n
     columns: list[tuple[Tensor, Tensor]] = []
     while True:
-        probs = warp(logits).softmax(-1)
+        probs = params(logits).softmax(-1)
         if config.ends_at_longest and furthest >= config.longest_text:
             probs[lengths >= config.longest_text] = F.one_hot(torch.tensor(EOS, device=device), vocab).float()
         if guide:
@@ -111,11 +98,11 @@ def draw(
 
 
 def draw_many(
-    stepper: Stepper, n: int, limit: int, generator: torch.Generator | None = None, warp: Warp = UNWARPED
+    stepper: Stepper, n: int, limit: int, generator: torch.Generator | None = None, params: SamplingParams = UNCHANGED
 ) -> Samples:
     """`draw` from the start, in as many batches as memory asks for."""
     most = most_rows(stepper, limit)
-    return Samples.joined([draw(stepper, min(most, n - done), limit, generator, warp) for done in range(0, n, most)])
+    return Samples.joined([draw(stepper, min(most, n - done), limit, generator, params) for done in range(0, n, most)])
 
 
 def most_rows(stepper: Stepper, limit: int) -> int:

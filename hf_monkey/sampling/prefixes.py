@@ -1,12 +1,28 @@
-"""Sampling on from the middle of given texts, for rollouts and MIXER."""
+"""Where samples start: at the beginning, after a prefix, or in the middle of given texts."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.models.configuration_monkey import PAD
-from hf_monkey.sampling.engine import Origin
+from hf_monkey.models.modeling_recurrent import State
 from hf_monkey.sampling.stepper import Stepper
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Prefixes that were read already, for samples to go on from."""
+
+    logits: Tensor  # [prefixes, vocab]
+    state: State
+    lengths: Tensor  # [prefixes]
+
+    @classmethod
+    def after(cls, stepper: Stepper, prefix: Tensor | None = None) -> Self:
+        return cls(*stepper.start(prefix), torch.tensor([0 if prefix is None else len(prefix)], device=stepper.device))
 
 
 @torch.no_grad()

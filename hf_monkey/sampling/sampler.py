@@ -16,13 +16,14 @@ from hf_monkey.errors import MonkeyError, TooFewSamples
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.sampling.automaton import START, Automaton, compile_wish
-from hf_monkey.sampling.engine import Origin, draw, most_rows, stack_rows
-from hf_monkey.sampling.fingerprints import Fingerprints
+from hf_monkey.sampling.engine import draw, most_rows, stack_rows
 from hf_monkey.sampling.guide import LookAhead, Tracker, WishGuide
+from hf_monkey.sampling.params import SamplingParams
+from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.request import Request
 from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.sampling.warp import Warp
+from hf_monkey.text.fingerprints import Fingerprints
 
 PATIENCE = 2_000_000  # tokens drawn in vain before giving up
 CREDIT = 1_000  # each text found pays for this many more draws
@@ -47,7 +48,7 @@ class Sampler:
     ) -> None:
         self.patience = patience
         self.model, self.alphabet, self.request, self.wish = model, alphabet, request, request.wish
-        self.warp = Warp(request.temperature, request.top_k, request.top_p)
+        self.params = SamplingParams(request.temperature, request.top_k, request.top_p)
         self.generator = torch.Generator(model.device)
         self.generator.manual_seed(self.generator.seed() if request.seed is None else request.seed)
         self.fingerprints = None if request.allow_copies else fingerprints
@@ -117,7 +118,7 @@ class Sampler:
 
     def _free(self, rows: int) -> tuple[list[str], int]:
         """Texts of `rows` free samples that end and meet the wish, and the number of tokens drawn for them."""
-        samples = draw(self.stepper, rows, self.limit, self.generator, self.warp, self.origin)
+        samples = draw(self.stepper, rows, self.limit, self.generator, self.params, self.origin)
         good = self.tracker.accepts(samples.tokens) if self.tracker else samples.ended
         self.met += (met := int(good.sum()))
         self.rejected["missed the wish" if self.wish else "did not end"] += rows - met
@@ -132,7 +133,7 @@ class Sampler:
 
     def _guided(self, rows: int) -> tuple[list[str], int]:
         guide = WishGuide(self._look_ahead, rows, self.generator)
-        samples = draw(self.stepper, rows, self.limit, self.generator, self.warp, self.origin, guide)
+        samples = draw(self.stepper, rows, self.limit, self.generator, self.params, self.origin, guide)
         return self._texts(samples.tokens[guide.pick()]), int(samples.mask.sum())
 
     def _listed(self, n: int) -> Iterator[list[str]]:
@@ -140,7 +141,7 @@ class Sampler:
         self.rejected.clear()
         texts = self._new(list(self.automaton.texts()))
         skip = len(self.wish.prefix)
-        log_probs = -text_nats(self.model, self.alphabet.encode(texts), self.warp, skip)
+        log_probs = -text_nats(self.model, self.alphabet.encode(texts), self.params, skip)
         possible = np.isfinite(log_probs)
         self.rejected["are ruled out by --top-k or --top-p"] += int((~possible).sum())
         choices, log_probs = np.array(texts, dtype=object)[possible], log_probs[possible]

@@ -12,8 +12,8 @@ from torch.nn import functional as F
 from hf_monkey.models.alphabet import Encoded
 from hf_monkey.models.configuration_monkey import BOS, EOS, PAD
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.sampling.warp import UNWARPED, Warp
 
 WINDOW = 2048  # positions read in one call; larger buffers would be mapped afresh by the allocator each time
 MOST_ROWS = 256
@@ -27,10 +27,10 @@ def next_log_probs(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def token_log_probs(model: MonkeyGenerator, tokens: Tensor, warp: Warp = UNWARPED) -> Tensor:
+def token_log_probs(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams = UNCHANGED) -> Tensor:
     """The log-probability of each token of `tokens` [texts, time], and 0 for padding."""
     read = _by_prefix if tokens.is_cpu and len(tokens) >= SHARING else _by_row
-    return read(model, tokens, warp).where(chosen(model, tokens), 0.0)
+    return read(model, tokens, params).where(chosen(model, tokens), 0.0)
 
 
 def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
@@ -41,7 +41,7 @@ def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
     return mask
 
 
-def text_nats(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED, skip: int = 0) -> np.ndarray:
+def text_nats(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = UNCHANGED, skip: int = 0) -> np.ndarray:
     """The negative log-probability of each text, with its end, given its first `skip` characters."""
     nats = np.empty(len(texts))
     # A batch holds texts of a like length that, as far as may be, open alike.
@@ -50,18 +50,18 @@ def text_nats(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED, ski
     order, done = np.lexsort([*openings, -widths]), 0
     while done < len(texts):
         rows = order[done : done + max(min(2**19 // widths[order[done]], 2**22 // model.config.vocab_size), 1)]
-        log_probs = token_log_probs(model, texts.padded(rows).to(model.device), warp)
+        log_probs = token_log_probs(model, texts.padded(rows).to(model.device), params)
         nats[rows] = -log_probs[:, skip:].cpu().double().sum(1).numpy()
         done += len(rows)
     return nats
 
 
-def loss_on(model: MonkeyGenerator, texts: Encoded, warp: Warp = UNWARPED) -> float:
+def loss_on(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = UNCHANGED) -> float:
     """Nats per character, with the end of a text counted as one."""
-    return float(text_nats(model, texts, warp).sum() / len(texts.ids))
+    return float(text_nats(model, texts, params).sum() / len(texts.ids))
 
 
-def _by_prefix(model: MonkeyGenerator, tokens: Tensor, warp: Warp) -> Tensor:
+def _by_prefix(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams) -> Tensor:
     """Step through all texts at once, reading each distinct prefix once."""
     stepper, vocab = stepper_for(model), model.config.vocab_size
     logits, state = stepper.start()
@@ -69,7 +69,7 @@ def _by_prefix(model: MonkeyGenerator, tokens: Tensor, warp: Warp) -> Tensor:
     rows, nodes = torch.arange(len(tokens)), torch.zeros_like(tokens[:, 0])
     for place in range(tokens.shape[1]):
         keys = nodes * vocab + columns[place, rows]
-        log_probs[place, rows] = warp(logits).log_softmax(-1).take(keys)
+        log_probs[place, rows] = params(logits).log_softmax(-1).take(keys)
         going = (columns[place + 1, rows] != PAD).nonzero()[:, 0]
         if not len(going):
             break
@@ -78,7 +78,7 @@ def _by_prefix(model: MonkeyGenerator, tokens: Tensor, warp: Warp) -> Tensor:
     return log_probs.T
 
 
-def _by_row(model: MonkeyGenerator, tokens: Tensor, warp: Warp) -> Tensor:
+def _by_row(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams) -> Tensor:
     """Read the texts end to end in rows, many steps to a call."""
     inputs, places = _pack(tokens)
     real = tokens != PAD
@@ -86,7 +86,7 @@ def _by_row(model: MonkeyGenerator, tokens: Tensor, warp: Warp) -> Tensor:
     packed, done = torch.empty(len(targets), device=tokens.device), 0
     for logits in _windows(model, inputs):
         part = slice(done, done := done + len(logits))
-        packed[part] = F.cross_entropy(warp(logits), targets[part], reduction="none")
+        packed[part] = F.cross_entropy(params(logits), targets[part], reduction="none")
     return torch.zeros_like(tokens, dtype=torch.float32).masked_scatter_(real, -packed[places])
 
 

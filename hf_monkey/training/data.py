@@ -14,7 +14,7 @@ from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count
 from hf_monkey.models.alphabet import Alphabet, Encoded
 from hf_monkey.models.configuration_monkey import BOS, EOS
-from hf_monkey.sampling.fingerprints import Fingerprints, hashes
+from hf_monkey.text.fingerprints import Fingerprints, hashes
 
 FEWEST = 20
 HELD_OUT_SHARE, HELD_OUT_CHARACTERS = 0.04, 30_000

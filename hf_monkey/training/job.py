@@ -9,9 +9,9 @@ from hf_monkey.corpus import load_corpus
 from hf_monkey.errors import MonkeyError, RewardError
 from hf_monkey.hub.layout import Record
 from hf_monkey.hub.push import check_push
-from hf_monkey.hub.saved import Saved
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.monkey import Monkey
 from hf_monkey.rewards.weighted import WeightedRewards
 from hf_monkey.training.data import split
 from hf_monkey.training.folder import OutputFolder
@@ -36,7 +36,7 @@ class Job:
     texts: list[str]
     builtins: tuple[str, ...] | None
 
-    def __call__(self) -> Saved | None:
+    def __call__(self) -> Monkey | None:
         """Processes other than the first return the model, since the folder may be on another machine."""
         flags, folder = Settings.of(self.given), OutputFolder(self.output)
         team = Team(flags.device, flags.report_to, str(folder.path / "logs"))
@@ -44,7 +44,7 @@ class Job:
         earlier = team.on_main(folder.earlier_run) if flags.resume else None
         settings = choose(self.given, earlier and earlier["settings"])
 
-        parent = Saved.from_pretrained(settings.from_model) if settings.from_model else None
+        parent = Monkey.from_pretrained(settings.from_model) if settings.from_model else None
         evaluation = None if settings.eval_data is None else load_corpus(settings.eval_data, **settings.reading)
         known, inherited = (parent.alphabet, parent.fingerprints) if parent else (Alphabet(), None)
         start = parent.model if parent else None

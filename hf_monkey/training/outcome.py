@@ -11,18 +11,19 @@ import yaml
 from safetensors.torch import save_file
 
 from hf_monkey.console import table
-from hf_monkey.corpus.text import thinned
 from hf_monkey.errors import TooFewSamples
 from hf_monkey.evaluation.report import curve
 from hf_monkey.evaluation.sweep import TEMPERATURES, Yardstick, compare, sweep
+from hf_monkey.hub.files import save_model
 from hf_monkey.hub.layout import DISCRIMINATOR, PRETRAINED, WEIGHTS, Record
-from hf_monkey.hub.saved import Saved, save_model
 from hf_monkey.models import MonkeyForSequenceClassification
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.monkey import Monkey
 from hf_monkey.rewards.weighted import WeightedRewards
 from hf_monkey.sampling.request import Request
 from hf_monkey.sampling.sampler import Sampler
 from hf_monkey.sampling.scoring import loss_on
+from hf_monkey.text.examples import thinned
 from hf_monkey.training.data import Data
 from hf_monkey.training.folder import BEST_SAMPLES, COMPARISON, CURVES, METRICS, SETTINGS
 from hf_monkey.training.probes import fresh_samples
@@ -99,16 +100,16 @@ class Outcome:
         return final.model is self.before
 
     @property
-    def final(self) -> Saved:
+    def final(self) -> Monkey:
         return self._saved(self.run.model)
 
-    def _saved(self, model: MonkeyGenerator, method: str | None = None) -> Saved:
+    def _saved(self, model: MonkeyGenerator, method: str | None = None) -> Monkey:
         s = self.run.settings
         method = method or ("markov" if s.architecture == "markov" else s.method)
         record = replace(self.record, method=method, settings=for_card(s, method), figures=dict(self.record.figures))
-        return Saved(model, self.data.alphabet, self.data.fingerprints, record)
+        return Monkey(model, self.data.alphabet, self.data.fingerprints, record)
 
-    def _write(self, folder: Path, saved: Saved, measured: bool = False) -> None:
+    def _write(self, folder: Path, saved: Monkey, measured: bool = False) -> None:
         saved.write(folder)
         if self.before and self.pretrained:
             before = self._saved(self.before, "mle")
@@ -117,7 +118,7 @@ class Outcome:
         (folder / SETTINGS).write_text(recipe, encoding="utf-8")
         _write_lines(folder / METRICS, self.run.clock["history"])
 
-    def _measure(self, saved: Saved) -> Saved:
+    def _measure(self, saved: Monkey) -> Monkey:
         from hf_monkey.evaluation.chrf_metric import mean_chrf
 
         model, data, record = saved.model.eval(), self.data, saved.record
@@ -136,7 +137,7 @@ class Outcome:
                 record.samples += batch
         return saved
 
-    def _compare(self, final: Saved, before: Saved) -> tuple[Saved, list[dict[str, Any]]]:
+    def _compare(self, final: Monkey, before: Monkey) -> tuple[Monkey, list[dict[str, Any]]]:
         """SeqGAN's model against its own start, and the one of them to keep."""
         corpus = [*thinned(self.data.texts), *self.data.held_out]
         yardstick = Yardstick(corpus, corpus, "the corpus", self.data.alphabet.chars)
@@ -153,7 +154,7 @@ class Outcome:
             final.record.verdict = f"{verdict.sentence} So the pretrained model stays the final one."
         return final, [{"model": name, "sweep": curve(points, yardstick)} for name, points in sweeps.items()]
 
-    def _before_and_after(self, final: Saved, before: MonkeyGenerator, rewards: WeightedRewards) -> str:
+    def _before_and_after(self, final: Monkey, before: MonkeyGenerator, rewards: WeightedRewards) -> str:
         columns = []
         for model in (before, final.model):
             texts = self.data.alphabet.decode(fresh_samples(model, 1000, self.run.settings.max_length).tokens)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from hf_monkey.corpus.text import MAX_LENGTH, are_words, thinned
 from hf_monkey.errors import MonkeyError
 from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.configuration_monkey import FIRST_CHAR
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.text.examples import MAX_LENGTH, are_words, thinned
 from hf_monkey.training.data import Data
 from hf_monkey.training.settings import Settings
 

@@ -4,9 +4,9 @@ import torch
 
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.sampling.engine import Samples, draw_many
+from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.sampling.warp import Warp
 from hf_monkey.training.data import Data
 from hf_monkey.training.run import Run
 
@@ -14,7 +14,7 @@ from hf_monkey.training.run import Run
 def held_out_loss(run: Run, model: MonkeyGenerator, data: Data, temperature: float = 1.0) -> float:
     """Each process scores a part, and all get the same figure."""
     part = data.alphabet.encode(data.held_out[run.team.rank :: run.team.size])
-    return run.team.mean(text_nats(model.eval(), part, Warp(temperature)).sum(), len(part.ids))
+    return run.team.mean(text_nats(model.eval(), part, SamplingParams(temperature)).sum(), len(part.ids))
 
 
 def fresh_samples(model: MonkeyGenerator, n: int, limit: int, seed: int = 0) -> Samples:

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from hf_monkey.models.configuration_monkey import PAD
-from hf_monkey.sampling.engine import Origin, draw, most_rows
-from hf_monkey.sampling.prefixes import continued, prefixes_of
+from hf_monkey.sampling.engine import draw, most_rows
+from hf_monkey.sampling.prefixes import Origin, continued, prefixes_of
 from hf_monkey.sampling.stepper import Stepper
 
 

@@ -7,22 +7,6 @@ import sys
 import pytest
 from support import COMMAND, NAMES, run
 
-from hf_monkey.cli import main
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """Run a command in this process. Gives its exit status, its lines of output and its standard error."""
-
-    def cli(*words):
-        monkeypatch.setattr(sys, "argv", ["hf-monkey", *map(str, words)])
-        with pytest.raises(SystemExit) as caught:
-            main()
-        out, err = capsys.readouterr()
-        return caught.value.code, out.splitlines(), err
-
-    return cli
-
 
 def test_the_main_job(cli, here, hub):
     small = ["--hidden-size", 32, "--epochs", 3, "--steps", 3, "--no-anneal", "--device", "cpu"]

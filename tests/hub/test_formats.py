@@ -11,7 +11,7 @@ from support import plain_log_prob
 from xxhash import xxh3_64_intdigest
 
 from hf_monkey import Monkey, TooFewSamples
-from hf_monkey.hub.saved import load_model
+from hf_monkey.hub.files import load_model
 from hf_monkey.training.checkpoint import load_checkpoint
 
 

@@ -43,9 +43,8 @@ def test_a_stopped_run_resumes_to_the_end_that_it_would_have_had(expected, stage
     folder = f"stopped-{stage}"
     stopped = nats(Monkey.from_pretrained(folder), expected[folder])
     monkey = hf_monkey.train(f"{source}.txt", folder, resume=True, quiet=True, device="cpu")
-    # Another CPU rounds otherwise, which can change a sampled character.
-    assert nats(monkey, expected[folder]) == pytest.approx(expected[folder], abs=0.02)
-    assert stopped != pytest.approx(expected[folder], abs=0.02)
+    assert nats(monkey, expected[folder]) == pytest.approx(expected[folder], abs=0.002)
+    assert stopped != pytest.approx(expected[folder], abs=0.002)
 
 
 def test_its_settings_still_serve_as_a_recipe(expected):

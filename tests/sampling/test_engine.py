@@ -9,15 +9,15 @@ from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWa
 from hf_monkey.errors import MonkeyError
 from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.odds import log10_tries
+from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import next_log_probs, token_log_probs
 from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.sampling.warp import Warp
 
 
 @pytest.mark.parametrize("temperature", [1.0, 0.6])
 def test_frequencies_match_enumeration(temperature):
     monkey = tiny(longest_text=3, ends_at_longest=True)
-    samples = draw(stepper_for(monkey.model), 30_000, 3, torch.Generator().manual_seed(0), Warp(temperature))
+    samples = draw(stepper_for(monkey.model), 30_000, 3, torch.Generator().manual_seed(0), SamplingParams(temperature))
     assert samples.ended.all()
     assert distance(monkey.alphabet.decode(samples.tokens), exact(monkey, every_text("abc", 3), temperature)) < 0.02
 
@@ -49,7 +49,7 @@ def test_warping_equals_that_of_transformers(top_k, top_p):
     expected = logits = torch.randn(50, 20, generator=torch.Generator().manual_seed(0)) * 2
     for warper in (TemperatureLogitsWarper(0.8), TopKLogitsWarper(top_k), TopPLogitsWarper(top_p)):
         expected = warper(None, expected)
-    torch.testing.assert_close(Warp(0.8, top_k, top_p)(logits), expected)
+    torch.testing.assert_close(SamplingParams(0.8, top_k, top_p)(logits), expected)
 
 
 def test_tries_give_an_even_chance():

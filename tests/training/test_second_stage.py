@@ -8,7 +8,7 @@ from support import LINES, NAMES, QUICK, history, same_weights
 
 import hf_monkey
 from hf_monkey import Monkey, MonkeyError
-from hf_monkey.corpus.text import lexicon_of, words_of
+from hf_monkey.text.examples import lexicon_of, words_of
 
 
 def steer(names, folder, rewards, **settings):

@@ -6,7 +6,7 @@ from torch import Tensor
 
 
 @dataclass(frozen=True)
-class Warp:
+class SamplingParams:
     temperature: float = 1.0
     top_k: int | None = None
     top_p: float | None = None
@@ -25,4 +25,4 @@ class Warp:
         return logits
 
 
-UNWARPED = Warp()
+UNCHANGED = SamplingParams()

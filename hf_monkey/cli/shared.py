@@ -1,0 +1,43 @@
+"""What the commands share: their common arguments, loading a model, and printing results."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hf_monkey.console import visible
+from hf_monkey.hub.locate import locate
+
+if TYPE_CHECKING:
+    from hf_monkey.monkey import Monkey
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(help="Files, folders, URLs, Hub datasets, - for standard input, or words, hamlet, shakespeare."),
+]
+Model = Annotated[str, typer.Argument(help="A folder that `train` wrote, or a Hub id.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+
+
+def load(model: str) -> "Monkey":
+    folder = locate(model)
+    from hf_monkey.monkey import Monkey
+
+    return Monkey.from_pretrained(folder)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    text = "".join(f"{line}\n" for line in lines)
+    try:
+        sys.stdout.write(visible(text) if sys.stdout.isatty() else text)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit from None
+
+
+def print_json(records: Iterable[Any]) -> None:
+    print_lines(map(json.JSONEncoder(ensure_ascii=False).encode, records))

@@ -1,0 +1,58 @@
+"""The commands that make and measure models."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hf_monkey.cli.flags import typed, with_options
+from hf_monkey.cli.shared import Json, Sources, print_json, print_lines
+from hf_monkey.console import say
+from hf_monkey.errors import Interrupted, MonkeyError
+from hf_monkey.evaluation.request import EvalRequest
+from hf_monkey.hub.locate import locate
+from hf_monkey.training.settings import Settings
+
+
+@with_options(Settings)
+def train(sources: Sources, **given: Any) -> None:
+    """Learn a list of short texts. The model's size and schedule follow from the corpus."""
+    from hf_monkey.training.api import train_on
+
+    try:
+        monkey = train_on(list(sources), typed(given))
+    except Interrupted as stop:
+        if os.environ.get("RANK", "0") == "0":
+            again = [word for word in sys.argv[1:] if word not in ("--overwrite", "--resume")]
+            how = "Start it as before, with --resume" if "RANK" in os.environ else "To go on"
+            say(f"{stop} {how}:\n    {shlex.join(['hf-monkey', again[0], '--resume', *again[1:]])}")
+        raise typer.Exit(128 + stop.signal) from None
+    if monkey.folder and not given["quiet"] and os.environ.get("RANK", "0") == "0":
+        folder = monkey.folder.relative_to(Path.cwd()) if monkey.folder.is_relative_to(Path.cwd()) else monkey.folder
+        say(f"Saved in {folder}. Next:\n    {shlex.join(['hf-monkey', 'sample', str(folder)])}")
+
+
+@with_options(EvalRequest)
+def evaluate(
+    models: Annotated[list[str], typer.Argument(help="Folders or Hub ids. Each is compared with the first.")],
+    as_json: Json = False,
+    **given: Any,
+) -> None:
+    """Measure models, and say whether one beats another at equal entropy."""
+    if (request := EvalRequest.of(options := typed(given))).data is None:
+        raise MonkeyError("eval needs --data: examples that the models did not train on.")
+    for model in models:
+        locate(model)
+    from hf_monkey.evaluation.report import PICTURE, evaluate
+
+    report = evaluate(*models, **options)
+    if as_json:
+        print_json(report.models)
+        for verdict in report.verdicts:
+            say(verdict.sentence)
+    else:
+        print_lines([str(report)])
+    say(f"The picture is {Path(request.output, PICTURE)}." if request.output else "-o DIR also draws the sweep.")
