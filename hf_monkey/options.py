@@ -71,10 +71,25 @@ class ReadOptions(Options):
     column: Any = option(None, "The table's column or JSON key, by name or position from 1.", group="Reading")
     encoding: str | None = option(None, "The files' encoding; else it is detected.", group="Reading")
     unit: str = option("line", "What one example is.", choices=tuple(UNITS), group="Reading")
+    separator: str | None = option(
+        None, "What parts the fields or items of a text file; `none` keeps its lines whole.", group="Reading"
+    )
 
     @property
     def reading(self) -> dict[str, Any]:
-        return {"column": self.column, "encoding": self.encoding, "unit": self.unit}
+        return {"column": self.column, "encoding": self.encoding, "unit": self.unit, "separator": self.separator}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelOptions(ReadOptions):
+    """How a source is read where its examples may have labels."""
+
+    label: Any = option(None, "The column that holds each example's label, by name or position.", group="Reading")
+    label_by_file: bool = option(False, "Label each example with the stem of its file's name.", group="Reading")
+
+    @property
+    def labelling(self) -> dict[str, Any]:
+        return {"label": self.label, "label_by_file": self.label_by_file}
 
 
 def _checked(declared: Field[Any], element: Any, value: Any) -> Any:

@@ -3,7 +3,7 @@
 Importing this package is cheap: the modules that need `datasets` and `pyarrow` load when a corpus is first read.
 """
 
-from hf_monkey.corpus.loading import Corpus, Source, load_corpus
+from hf_monkey.corpus.loading import Corpus, Rows, Source, load_corpus, load_rows
 from hf_monkey.text.examples import MAX_CHARACTERS, MAX_LENGTH, UNITS, clean
 
-__all__ = ["MAX_CHARACTERS", "MAX_LENGTH", "UNITS", "Corpus", "Source", "clean", "load_corpus"]
+__all__ = ["MAX_CHARACTERS", "MAX_LENGTH", "UNITS", "Corpus", "Rows", "Source", "clean", "load_corpus", "load_rows"]

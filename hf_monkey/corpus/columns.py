@@ -71,16 +71,20 @@ def read_columns(columns: list[Column], part: Part, wanted: str | int | None) ->
     """Put the cells of the column that is wanted, or else of the obvious one, in `part`."""
     if not any(len(column.cells) for column in columns):
         return
+    label = None
+    if part.label_column is not None:
+        label = (position(part.label_column) or _named(columns, part.label_column, part)[0] + 1) - 1
+        part.labels = [cell or "" for cell in columns[label].cells.cast(pa.string()).to_pylist()]
     number = position(wanted)
     if number is not None and 1 <= number <= len(columns):
         index = number - 1
     else:
-        index = _obvious(columns, _named(columns, wanted, part), part)
+        index = _obvious(columns, [other for other in _named(columns, wanted, part) if other != label], part)
     chosen = columns[index]
     try:
         part.cells = chosen.cells.cast(pa.string())
     except pa.ArrowException:
-        raise _refusal(f"Column {quote(chosen.name)} of {part.label} is not text", columns) from None
+        raise _refusal(f"Column {quote(chosen.name)} of {part.where} is not text", columns) from None
     if chosen.name or len(columns) > 1:
         part.notes.append(f"column {quote(chosen.name) if chosen.name else index + 1}")
 
@@ -97,7 +101,7 @@ def _named(columns: list[Column], wanted: str | int | None, part: Part) -> list[
     ):
         if found:
             return found
-    raise _refusal(f"{part.label} has no column {name!r}", columns)
+    raise _refusal(f"{part.where} has no column {name!r}", columns)
 
 
 def _obvious(columns: list[Column], candidates: list[int], part: Part) -> int:
@@ -111,7 +115,7 @@ def _obvious(columns: list[Column], candidates: list[int], part: Part) -> int:
     for found in (outermost, preferred, textual, used):
         if len(found) == 1:
             return found[0]
-    raise _refusal(f"{part.label} has {'several columns' if textual else 'no column'} of text", columns)
+    raise _refusal(f"{part.where} has {'several columns' if textual else 'no column'} of text", columns)
 
 
 def _refusal(cause: str, columns: list[Column]) -> MonkeyError:

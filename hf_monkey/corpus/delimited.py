@@ -33,7 +33,7 @@ def read_delimited(text: str, part: Part, wanted: str | int | None, tabs_first: 
     if line := _misquoted_line(text, delimiter):
         if delimiter not in ("\t", _NO_DELIMITER):
             raise MonkeyError(
-                f"Line {line:,} of {part.label} has text after a closing quotation mark. "
+                f"Line {line:,} of {part.where} has text after a closing quotation mark. "
                 'Close the quoted cell before it, or write a quotation mark inside a cell as "".'
             )
         quoting = csv.QUOTE_NONE
@@ -56,13 +56,13 @@ def read_delimited(text: str, part: Part, wanted: str | int | None, tabs_first: 
         )
     except (DatasetGenerationError, ValueError) as error:
         raise MonkeyError(
-            f"{part.label} is not a valid table: {reason(error.__cause__ or error)}.\n"
+            f"{part.where} is not a valid table: {reason(error.__cause__ or error)}.\n"
             "Check the quotes and delimiters there, or rename the file to .txt to read whole lines."
         ) from error
     for column in table.columns[width:]:
         if stray := next(filter(None, pc.unique(pc.utf8_trim_whitespace(column)).to_pylist()), None):
             raise MonkeyError(
-                f"A row of {part.label} has more cells than the rest: {quote(stray)} is left over. "
+                f"A row of {part.where} has more cells than the rest: {quote(stray)} is left over. "
                 f"Quote each cell that holds a {delimiter!r}, or rename the file to .txt to read whole lines."
             )
     read_grid(table.columns[:width], part, wanted)

@@ -15,7 +15,7 @@ from hf_monkey.corpus.builders import build
 from hf_monkey.corpus.columns import read_table
 from hf_monkey.corpus.delimited import read_delimited
 from hf_monkey.corpus.json_values import read_json
-from hf_monkey.corpus.reading import Options, Part
+from hf_monkey.corpus.reading import Part, Reading
 from hf_monkey.corpus.workbook import read_workbook
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import reason
@@ -34,9 +34,9 @@ def split_name(filename: str) -> tuple[str, str]:
     return path.stem, path.suffix.lower()
 
 
-def read_bytes(data: bytes, label: str, filename: str, options: Options) -> Part:
+def read_bytes(data: bytes, label: str, filename: str, options: Reading) -> Part:
     stem, suffix = split_name(filename)
-    part = Part(label, stem)
+    part = Part(label, stem, label_column=options.label)
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data, label)
     if not data:
@@ -50,14 +50,22 @@ def read_bytes(data: bytes, label: str, filename: str, options: Options) -> Part
     return part
 
 
-def _read_text(text: str, suffix: str, part: Part, options: Options) -> None:
+def _read_text(text: str, suffix: str, part: Part, options: Reading) -> None:
     if suffix in _DELIMITED + _JSON and (fenced := _CODE_FENCE.fullmatch(text)):
         text = fenced[1]
         part.notes.append("Markdown code fence left out")
     if not text or text.isspace():
         part.notes.append("blank")
         return
-    if options.column is not None and suffix not in _DELIMITED + _JSON:
+    if options.separator not in (None, "none") and suffix not in _JSON:
+        if options.column is None and options.label is None and suffix not in _DELIMITED:
+            part.cells = text.split(options.separator)
+        else:
+            read_delimited(f"sep={options.separator}\n{text}", part, options.column, tabs_first=False)
+        return
+    if options.separator == "none":
+        suffix = ".txt"
+    elif options.column is not None and suffix not in _DELIMITED + _JSON:
         suffix = _table_suffix(text[:1000], suffix)
     if suffix in _DELIMITED:
         read_delimited(text, part, options.column, tabs_first=suffix == ".tsv")
@@ -66,7 +74,7 @@ def _read_text(text: str, suffix: str, part: Part, options: Options) -> None:
     else:
         if options.column is not None:
             part.notes.append("plain text, so --column does not apply")
-        sample_by = "document" if options.unit == "paragraph" else "line"
+        sample_by = "document" if options.unit in ("paragraph", "passage") else "line"
         part.cells = build(datasets.Dataset.from_text, text, sample_by=sample_by, chunksize=1 << 20)["text"]
 
 
@@ -89,11 +97,11 @@ def _decode(data: bytes, part: Part, encoding: str | None) -> str:
         raise MonkeyError(f"Unknown --encoding {encoding!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
     except UnicodeError as error:
         raise MonkeyError(
-            f"{part.label} is not valid {encoding} ({error}). Name its encoding with --encoding."
+            f"{part.where} is not valid {encoding} ({error}). Name its encoding with --encoding."
         ) from None
     if text is None or "\0" in text:
         raise MonkeyError(
-            f"{part.label} looks like a binary file, with NUL or other control bytes.\n"
+            f"{part.where} looks like a binary file, with NUL or other control bytes.\n"
             f"Give a {', '.join(SUFFIXES)} file or, if it is text, name its encoding with --encoding."
         )
     part.notes.append(f"encoding {'ascii' if text.isascii() and len(text) == len(data) else encoding}")

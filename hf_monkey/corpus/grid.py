@@ -27,13 +27,14 @@ def is_label(cell: str, wanted: str | int | None) -> bool:
 
 def read_grid(grid: list[pa.ChunkedArray], part: Part, wanted: str | int | None) -> None:
     """Read a table given as columns of equal length, with titles and header still in them."""
+    named_too = part.label_column if wanted is None and position(part.label_column) is None else wanted
     heads = [[(cell or "").strip() for cell in column[:HEAD].to_pylist()] for column in grid]
     rows = [list(row) for row in zip(*heads, strict=True)]
     top = _top(rows, wanted)
     if _groups_columns(rows[top:], wanted):
         top += 1
     first = rows[top] if rows else [""] * len(grid)
-    header = _is_header(first, [head[top + 1 :] for head in heads], part.name, wanted)
+    header = _is_header(first, [head[top + 1 :] for head in heads], part.name, named_too)
     # With no header to mark the start, a lone cell that touches the table may be a row with gaps, or a comment.
     while not header and top and any(rows[top - 1]) and not rows[top - 1][0].startswith("#"):
         top, header = top - 1, None
@@ -54,7 +55,7 @@ def read_grid(grid: list[pa.ChunkedArray], part: Part, wanted: str | int | None)
         part.notes.append(
             f"the row below the header ({quote(cell)}) is kept as an example: if it is a heading, delete it"
         )
-    last = [cell for cell in part.cells[-5:].to_pylist() if cell and cell.strip()]
+    last = [cell for cell in (part.cells[-5:].to_pylist() if part.cells else []) if cell and cell.strip()]
     if len(grid) > 1 and last and fold(last[-1]).rstrip(":") in ("total", "totals", "grand total", "sum"):
         part.notes.append(f"the last row ({quote(last[-1])}) is kept as an example: if it is a sum, delete it")
 

@@ -31,13 +31,13 @@ def read_json(text: str, part: Part, wanted: str | int | None, lines: bool) -> N
             found.add(first.pop(), "", None)
     except json.JSONDecodeError as error:
         raise MonkeyError(
-            f"{part.label} is not valid JSON at line {error.lineno}, column {error.colno}: "
+            f"{part.where} is not valid JSON at line {error.lineno}, column {error.colno}: "
             f"{error.msg.removesuffix(' at')}. Mend it there."
         ) from None
     except RecursionError:
-        raise MonkeyError(f"The JSON in {part.label} is nested too deeply. Give a flat list of strings.") from None
+        raise MonkeyError(f"The JSON in {part.where} is nested too deeply. Give a flat list of strings.") from None
     if not found.items:
-        raise MonkeyError(f"The JSON in {part.label} holds no list. Give a list of strings or a list of objects.")
+        raise MonkeyError(f"The JSON in {part.where} holds no list. Give a list of strings or a list of objects.")
     read_columns(found.columns(), part, wanted)
 
 

@@ -1,17 +1,20 @@
-"""`load_corpus` and the `Corpus` that it returns."""
+"""`load_corpus` and the `Corpus` that it returns, and `load_rows`."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
+from hf_monkey.corpus.examples import Cleaner, one_line
+from hf_monkey.corpus.labels import Labeller
+from hf_monkey.corpus.reading import Part, Reading
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count
-from hf_monkey.text.examples import UNITS, clean
+from hf_monkey.text.examples import clean
 
 if TYPE_CHECKING:
     import datasets
@@ -24,25 +27,46 @@ class Corpus:
     """Clean, distinct examples in the order in which they were first seen.
 
     Attributes:
-        dataset: The examples, in memory, in the one column `text`.
+        texts: The examples. With labels, a text comes once for each label that it has.
         name: A name after the first source, safe to use for a folder.
         builtins: The names of the built-in corpora read, or None if any source was something else.
         summary: What was read, left out and changed, for people to read.
+        labels: The label of each of `texts`, or None if no labels were asked for.
     """
 
-    dataset: datasets.Dataset
+    texts: list[str]
     name: str
     builtins: tuple[str, ...] | None
     summary: str
+    labels: list[str] | None = None
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.name} of {count(len(self.texts), 'example')}>"
 
     @cached_property
-    def texts(self) -> list[str]:
-        """The examples as a list."""
-        return self.dataset.data.column("text").to_pylist()
+    def dataset(self) -> datasets.Dataset:
+        """The examples as a dataset in memory, with the column `text`, and `label` if there are labels."""
+        import datasets
+
+        return datasets.Dataset.from_dict({"text": self.texts} | ({"label": self.labels} if self.labels else {}))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The clean text of each row of the input, in order. A blank row gives an empty string."""
+
+    texts: list[str]
+    summary: str
 
 
 def load_corpus(
-    *sources: Source, column: str | int | None = None, encoding: str | None = None, unit: str = "line"
+    *sources: Source,
+    column: str | int | None = None,
+    encoding: str | None = None,
+    unit: str = "line",
+    separator: str | None = None,
+    label: str | int | None = None,
+    label_by_file: bool = False,
 ) -> Corpus:
     """Read sources into one corpus.
 
@@ -51,55 +75,106 @@ def load_corpus(
             corpus. A list of strings or a `datasets.Dataset` holds the examples; a list of paths is several files.
         column: The column of a table, by name or by position from 1.
         encoding: The encoding of text files. It is detected if not given.
-        unit: What one example is: a `line`, a `word` or a `paragraph`.
+        unit: What one example is: a `line`, a `word`, a `paragraph` or a `passage`.
+        separator: What parts the fields or items of a text file; `none` keeps its lines whole.
+        label: The column that holds each example's label.
+        label_by_file: Label each example with the stem of its file's name.
 
     Raises:
         MonkeyError: A source is missing, unreadable, empty, ambiguous or past a limit.
     """
-    if not sources:
-        raise MonkeyError("No source was given. Name a file, a folder, a URL, a Hub dataset or a built-in corpus.")
-    if unit not in UNITS:
-        raise MonkeyError(f"Unknown --unit {unit!r}. Choose from: {', '.join(UNITS)}.")
+    reading = Reading(column, encoding, unit, separator, label, label_by_file)
+    cleaner = Cleaner(unit)
+    labeller = Labeller(cleaner) if reading.labelled else None
+    distinct: dict[Any, None] = {}
+    parts: list[Part] = []
+    seen = 0
+    for source in _some(sources):
+        seen_before, parts_before = seen, len(parts)
+        for part in _read(source, reading):
+            for batch in labeller.examples(part) if labeller else cleaner.examples(part.cells, part.where):
+                distinct.update(dict.fromkeys(batch))
+                seen += len(batch)
+            parts.append(part.emptied())
+        if seen == seen_before:
+            raise _no_examples(parts[parts_before:])
 
-    from hf_monkey.corpus.examples import Examples
-    from hf_monkey.corpus.reading import Options
+    lines = [
+        f"{count(len(distinct), 'example')}, {count(len(cleaner.characters), 'distinct character')}; "
+        f"{count(seen - len(distinct), 'repeat')} and {count(cleaner.tally['blank'], 'blank')} left out"
+        + cleaner.changes(),
+        *_source_lines(parts),
+    ]
+    texts, labels = list(distinct), None
+    if labeller:
+        labels, line = labeller.finish([key for _, key in distinct])
+        texts = [text for text, _ in distinct]
+        lines.append(line)
+    builtins = tuple(part.name for part in parts) if all(part.builtin for part in parts) else None
+    return Corpus(texts, _folder_name(parts[0].name), builtins, "\n".join(lines), labels)
+
+
+def load_rows(
+    *sources: Source,
+    column: str | int | None = None,
+    encoding: str | None = None,
+    unit: str = "line",
+    separator: str | None = None,
+) -> Rows:
+    """Read sources as `load_corpus` does, but keep repeats and blanks, so that results line up with the input.
+
+    By line, a cell with line breaks is still one row, in which they become spaces. Other units cut it as usual.
+    """
+    reading, cleaner = Reading(column, encoding, unit, separator), Cleaner(unit)
+    texts: list[str] = []
+    parts: list[Part] = []
+    for source in _some(sources):
+        for part in _read(source, reading):
+            if unit == "line":
+                pieces = [one_line(cell or "") for cell in part.cells]
+            else:
+                pieces = [piece for cell in part.cells for piece in cleaner.cut(cell or "")]
+            texts += cleaner.clean(pieces, part.where)
+            parts.append(part.emptied())
+    if not any(texts):
+        raise _no_examples(parts)
+    line = f"{count(len(texts), 'row')}, {texts.count(''):,} of them blank{cleaner.changes()}"
+    return Rows(texts, "\n".join([line, *_source_lines(parts)]))
+
+
+def _read(source: Source, reading: Reading) -> Iterator[Part]:
     from hf_monkey.corpus.sources import read_source
 
-    examples = Examples(unit)
-    names, builtins, notes = [], [], []
-    for source in sources:
-        before = examples.seen
-        labels = []
-        for part in read_source(source, Options(column, encoding, unit)):
-            examples.add(part.cells, part.label)
-            names.append(part.name)
-            builtins.append(part.builtin)
-            labels.append(part.label)
-            notes.append((part.label, "; ".join(part.notes)))
-        if examples.seen == before:
-            label = labels[0] if len(labels) == 1 else f"{labels[0]} and the rest"
-            read_as = f" ({notes[-1][1]})" if len(labels) == 1 and "column" in notes[-1][1] else ""
-            raise MonkeyError(
-                f"No examples in {label}{read_as}: it is empty or blank. Give a source with one example a line."
-            )
-
-    dataset, tally = examples.finish()
-    return Corpus(
-        dataset=dataset,
-        name=_folder_name(names[0]),
-        builtins=tuple(names) if all(builtins) else None,
-        summary="\n".join([tally, *_source_lines(notes)]),
-    )
+    for part in read_source(source, reading):
+        if hasattr(part.cells, "to_pylist"):
+            part.cells = [cell or "" for cell in part.cells.to_pylist()]
+        if reading.label_by_file:
+            part.labels = part.name
+        elif reading.labelled and part.labels is None and part.cells:
+            raise MonkeyError(f"{part.where} has no columns, so none holds labels. Give a table.")
+        yield part
 
 
-def _source_lines(notes: list[tuple[str, str]]) -> list[str]:
+def _some(sources: Sequence[Source]) -> Sequence[Source]:
+    if not sources:
+        raise MonkeyError("No source was given. Name a file, a folder, a URL, a Hub dataset or a built-in corpus.")
+    return sources
+
+
+def _no_examples(parts: list[Part]) -> MonkeyError:
+    notes = "; ".join(parts[0].notes)
+    where = parts[0].where + (" and the rest" if len(parts) > 1 else f" ({notes})" if "column" in notes else "")
+    return MonkeyError(f"No examples in {where}: it is empty or blank. Give a source with one example a line.")
+
+
+def _source_lines(parts: list[Part]) -> list[str]:
     """A line for each way in which sources were read, so that a folder of like files takes one."""
     alike: dict[str, list[str]] = {}
-    for label, note in notes:
-        alike.setdefault(note, []).append(label)
+    for part in parts:
+        alike.setdefault("; ".join(part.notes), []).append(part.where)
     lines = []
-    for note, labels in alike.items():
-        shown = ", ".join(labels) if len(labels) <= 3 else f"{labels[0]} and {count(len(labels) - 1, 'other')}"
+    for note, names in alike.items():
+        shown = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {count(len(names) - 1, 'other')}"
         lines.append(f"  {shown}: {note}" if note else f"  {shown}")
     return lines
 

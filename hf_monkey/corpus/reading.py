@@ -1,33 +1,53 @@
 """What every reader takes and gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-
-import pyarrow as pa
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import quote
+from hf_monkey.messages import named
+from hf_monkey.text.examples import UNITS
 
 
 @dataclass(frozen=True)
-class Options:
+class Reading:
     column: str | int | None
     encoding: str | None
     unit: str
+    separator: str | None
+    label: str | int | None = None
+    label_by_file: bool = False
+
+    def __post_init__(self) -> None:
+        if self.unit not in UNITS:
+            raise MonkeyError(f"Unknown {named('unit', self.unit)}. Choose from: {', '.join(UNITS)}.")
+        if self.label is not None and self.label_by_file:
+            raise MonkeyError(f"An example has one label. Give {named('label')} or {named('label_by_file')}, not both.")
+
+    @property
+    def labelled(self) -> bool:
+        return self.label is not None or self.label_by_file
 
 
 @dataclass
 class Part:
     """The raw text of one file, list or dataset."""
 
-    label: str  # what messages call it
+    where: str  # what messages call it
     name: str  # what a corpus that starts with it is called
-    cells: pa.ChunkedArray = field(default_factory=lambda: strings([]))
+    cells: Any = ()
     notes: list[str] = field(default_factory=list)
     builtin: bool = False
+    labels: Any = None
+    label_column: str | int | None = None
+
+    def emptied(self) -> "Part":
+        return replace(self, cells=(), labels=None)
 
 
-def strings(values: Sequence[str | None]) -> pa.ChunkedArray:
+def strings(values: Sequence[str | None]) -> Any:
+    import pyarrow as pa
+
     try:
         return pa.chunked_array([pa.array(values, pa.string())])
     except UnicodeEncodeError as error:
@@ -35,8 +55,4 @@ def strings(values: Sequence[str | None]) -> pa.ChunkedArray:
 
 
 def lone_surrogate(error: UnicodeEncodeError) -> MonkeyError:
-    nearby = error.object[max(0, error.start - 15) : error.end + 15]
-    return MonkeyError(
-        f"The text {quote(nearby)} holds a lone surrogate, which is half of a character. "
-        "Remove it, or decode the original again with the right encoding."
-    )
+    return MonkeyError("The text holds a lone surrogate, which is half of a character. Remove it.")

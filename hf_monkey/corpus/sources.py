@@ -11,12 +11,12 @@ import datasets
 from hf_monkey.corpus import builtin, remote
 from hf_monkey.corpus.columns import read_table
 from hf_monkey.corpus.formats import SUFFIXES, read_bytes, split_name
-from hf_monkey.corpus.reading import Options, Part, strings
+from hf_monkey.corpus.reading import Part, Reading, strings
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, suggestion
 
 
-def read_source(source: Any, options: Options) -> Iterator[Part]:
+def read_source(source: Any, options: Reading) -> Iterator[Part]:
     if isinstance(source, str | os.PathLike):
         try:
             yield from _read_named(os.fsdecode(source), options)
@@ -38,7 +38,7 @@ def read_source(source: Any, options: Options) -> Iterator[Part]:
         )
 
 
-def _read_items(items: list[Any], options: Options) -> Iterator[Part]:
+def _read_items(items: list[Any], options: Reading) -> Iterator[Part]:
     if items and all(isinstance(item, os.PathLike) for item in items):
         for path in items:
             yield from read_source(path, options)
@@ -52,13 +52,14 @@ def _read_items(items: list[Any], options: Options) -> Iterator[Part]:
     yield Part("the list", "corpus", strings(items))
 
 
-def _read_dataset(dataset: datasets.Dataset, part: Part, options: Options) -> Part:
+def _read_dataset(dataset: datasets.Dataset, part: Part, options: Reading) -> Part:
+    part.label_column = options.label
     # Slicing, unlike `.data`, honours an earlier select, shuffle or filter.
     read_table(dataset.with_format("arrow")[:], part, options.column)
     return part
 
 
-def _read_named(name: str, options: Options) -> Iterator[Part]:
+def _read_named(name: str, options: Reading) -> Iterator[Part]:
     if not name.strip():
         raise MonkeyError("The source's name is empty. Name a file, a folder, a URL, a Hub dataset or a corpus.")
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on a file called ~notes.txt)
@@ -69,7 +70,7 @@ def _read_named(name: str, options: Options) -> Iterator[Part]:
     elif path.exists() and not path.is_dir():
         yield read_bytes(path.read_bytes(), name, path.name, options)
     elif builtin.is_builtin(name):
-        yield Part(name, name, strings(builtin.read_builtin(name)), ["built in"], builtin=True)
+        yield Part(name, name, strings(builtin.read_builtin(name, options.unit)), ["built in"], builtin=True)
     elif path.is_dir():
         yield from _read_folder(path, options)
     elif remote.is_dataset_id(name) and not _looks_local(path):
@@ -79,7 +80,7 @@ def _read_named(name: str, options: Options) -> Iterator[Part]:
         raise _not_found(name, path)
 
 
-def _read_folder(folder: Path, options: Options) -> Iterator[Part]:
+def _read_folder(folder: Path, options: Reading) -> Iterator[Part]:
     files = sorted(path for path in folder.rglob("*") if path.is_file() and not _is_hidden(path.relative_to(folder)))
     readable = [path for path in files if split_name(path.name)[1] in SUFFIXES]
     if not readable:

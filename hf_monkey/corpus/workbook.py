@@ -18,7 +18,7 @@ def read_workbook(data: bytes, part: Part, wanted: str | int | None) -> None:
         sheets = _sheets(data)
     except Exception as error:  # openpyxl passes on whatever the zip and XML parsers raise
         raise MonkeyError(
-            f"{part.label} is not a valid workbook: {reason(error)}. Save it again as .xlsx, with no password."
+            f"{part.where} is not a valid workbook: {reason(error)}. Save it again as .xlsx, with no password."
         ) from error
     if not sheets:
         return

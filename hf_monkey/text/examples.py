@@ -5,10 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
+import regex
+
 MAX_LENGTH = 10_000  # characters in one example
 MAX_CHARACTERS = 65_536  # distinct characters in a corpus
-UNITS = ("line", "word", "paragraph")
-_LETTERS = re.compile(r"[^\W\d_]+")
+UNITS = ("line", "word", "paragraph", "passage")
+# A word goes on across combining marks, and across the joiners that Persian and Indic scripts write inside words.
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:[\u200c\u200d][\p{L}\p{M}]+)*")
+_ASCII_WORD = re.compile("[a-z]+")  # the same for ASCII, and quicker
 
 
 def clean(text: str) -> str:
@@ -17,8 +21,8 @@ def clean(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """The lower-cased runs of letters in `text`."""
-    return _LETTERS.findall(text.lower())
+    """The lower-cased runs of letters in `text`, with their marks."""
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text.lower())
 
 
 def lexicon_of(texts: Iterable[str]) -> frozenset[str]:

@@ -15,6 +15,8 @@ def plain_split(cell, unit):
         return cell.split()
     if unit == "line":
         return cell.splitlines()
+    if unit == "passage":
+        return re.split(r"\n\n+", "\n".join(line.rstrip() for line in cell.splitlines()))
     lines = "\n".join(line.strip() for line in cell.splitlines())
     return [paragraph.replace("\n", " ") for paragraph in re.split(r"\n\n+", lines)]
 
@@ -55,7 +57,7 @@ def test_the_dataset_is_one_column_in_memory():
 def test_the_limit_on_length():
     assert load_corpus(["é" * MAX_LENGTH + " "]).texts == ["é" * MAX_LENGTH]
     prose = ["ab " * MAX_LENGTH]
-    with pytest.raises(MonkeyError, match=r"29,999 characters.*10,000.*--unit word"):
+    with pytest.raises(MonkeyError, match=r"29,999 characters.*10,000.*unit='word'"):
         load_corpus(prose)
     assert load_corpus(prose, unit="word").texts == ["ab"]
 

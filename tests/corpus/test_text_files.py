@@ -83,7 +83,6 @@ def test_an_edit_is_seen_even_with_the_same_size_and_time(write, tmp_path):
     os.utime(write("a.txt", "new"), ns=(stat.st_atime_ns, stat.st_mtime_ns))
     second = load_corpus("a.txt")
     assert (first.texts, second.texts) == (["old"], ["new"])
-    assert first.dataset._fingerprint != second.dataset._fingerprint
 
 
 @pytest.mark.parametrize(
