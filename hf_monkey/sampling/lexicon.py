@@ -18,8 +18,8 @@ from hf_monkey.sampling.wrapper import Wrapper
 ROOT, OUTSIDE = 0, 1  # the nodes between words, and in a word that the list lacks
 GAP, APOSTROPHE = 0, 1  # the symbols of what parts words, and of an apostrophe; letters have those after them
 
-_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
-_WORD = regex.compile(r"[\p{L}\p{M}]+(?:'[\p{L}\p{M}]+)*")
+_LETTERS = regex.compile(r"[\p{L}\p{M}\p{Join_Control}]+")
+_WORD = regex.compile(f"{_LETTERS.pattern}(?:'{_LETTERS.pattern})*")
 
 
 def folded(text: str) -> str:
