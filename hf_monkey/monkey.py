@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -22,9 +23,11 @@ from hf_monkey.messages import quote
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import BOS, EOS, PAD, UNK
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.sampling.filters import filters_for
 from hf_monkey.sampling.odds import Score, score_texts
 from hf_monkey.sampling.request import Request
-from hf_monkey.sampling.sampler import Sampler
+from hf_monkey.sampling.sampler import PATIENCE, Sampler
+from hf_monkey.sampling.stepper import stepper_for
 from hf_monkey.text.fingerprints import Fingerprints
 
 
@@ -101,7 +104,20 @@ class Monkey:
         if not (self.fingerprints or request.allow_copies or self._warned):
             self._warned = True
             say("This model has no fingerprints, so copies of its corpus are not left out. --exclude SOURCE does that.")
-        return Sampler(self.model.eval(), self.alphabet, self.fingerprints, request).batches()
+        return self._batches(request)
+
+    def preview(self, n: int = 8, **options: Any) -> list[str]:
+        """Up to `n` texts of `sample`, always the same ones: as many as a moment's search finds."""
+        texts: list[str] = []
+        with suppress(TooFewSamples):
+            for batch in self._batches(Request.of({"n": n, "seed": 0, **options}), patience=20_000):
+                texts += batch
+        return texts
+
+    def _batches(self, request: Request, patience: int = PATIENCE) -> Iterator[list[str]]:
+        stepper = stepper_for(self.model.eval())
+        filters = filters_for(request, self.fingerprints)
+        return Sampler(stepper, self.alphabet, request, filters, patience).batches(request.n)
 
     def score(self, texts: str | Iterable[str]) -> list[Score]:
         """One record for each text, which is first normalised and trimmed as an example would be."""

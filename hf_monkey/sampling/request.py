@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from hf_monkey.options import ReadOptions, option
-from hf_monkey.sampling.wish import MAX_LENGTH, Wish
+from hf_monkey.sampling.constraints.wish import MAX_LENGTH, Wish
 
 
 @dataclass(frozen=True, kw_only=True)

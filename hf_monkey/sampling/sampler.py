@@ -1,38 +1,28 @@
-"""Exactly n texts that meet a wish and are new, or the reason why there are fewer."""
+"""Exactly n texts that meet a wish and pass the filters, or the reason why there are fewer."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property
-from itertools import compress
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from hf_monkey.corpus import load_corpus
-from hf_monkey.errors import MonkeyError, TooFewSamples
+from hf_monkey.errors import TooFewSamples
+from hf_monkey.messages import named
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.modeling_recurrent import MonkeyGenerator
-from hf_monkey.sampling.automaton import START, Automaton, compile_wish
-from hf_monkey.sampling.engine import draw, most_rows, stack_rows
-from hf_monkey.sampling.guide import LookAhead, Tracker, WishGuide
+from hf_monkey.sampling.filters import Filter, Filters
 from hf_monkey.sampling.params import SamplingParams
-from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.request import Request
-from hf_monkey.sampling.scoring import text_nats
-from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.text.fingerprints import Fingerprints
+from hf_monkey.sampling.sources import PILOT, Sources
+from hf_monkey.sampling.stepper import Stepper
 
 PATIENCE = 2_000_000  # tokens drawn in vain before giving up
 CREDIT = 1_000  # each text found pays for this many more draws
-PILOT, PARTICLES = 512, 4096
+PARTICLES = 4096
 MOST_LISTED = 300_000
+BATCH = 2**15
 
 
 class Sampler:
-    """One call of `sample`. Texts come from the cheapest of three sources that give the same distribution.
+    """One call of `sample`, which takes its texts from the cheapest source.
 
     Free samples are filtered for as long as enough of them meet the wish. Then a guide steers the engine. Once
     more texts were drawn than the wish has answers, all the answers are listed and scored instead.
@@ -40,143 +30,80 @@ class Sampler:
 
     def __init__(
         self,
-        model: MonkeyGenerator,
+        stepper: Stepper,
         alphabet: Alphabet,
-        fingerprints: Fingerprints | None,
         request: Request,
+        filters: Iterable[Filter],
         patience: int = PATIENCE,
     ) -> None:
-        self.patience = patience
-        self.model, self.alphabet, self.request, self.wish = model, alphabet, request, request.wish
-        self.params = SamplingParams(request.temperature, request.top_k, request.top_p)
-        self.generator = torch.Generator(model.device)
+        self.request, self.filters, self.patience = request, Filters(filters), patience
+        self.generator = torch.Generator(stepper.device)
         self.generator.manual_seed(self.generator.seed() if request.seed is None else request.seed)
-        self.fingerprints = None if request.allow_copies else fingerprints
-        self.excluded = set() if request.exclude is None else set(load_corpus(request.exclude, **request.reading).texts)
-        self.seen: set[str] = set()
-        self.rejected: Counter[str] = Counter()
+        params = SamplingParams(request.temperature, request.top_k, request.top_p)
+        self.sources = Sources(stepper, alphabet, request.wish, params, self.generator)
+        self.drawn = self.missed = 0
 
-        self.limit, self.tracker = model.config.text_limit, None
-        self.stepper = stepper_for(model)
-        if self.wish:
-            self.limit = self.automaton.max_length
-            prefix = torch.from_numpy(alphabet.encode([self.wish.prefix]).ids[:-1]).long().to(model.device)
-            self.tracker = Tracker(self.automaton, prefix)
-        self.origin = Origin.after(self.stepper, prefix if self.wish else None)
-        self.pilot: list[Tensor] = []  # free samples, to fit the look-ahead to
-        self.drawn = self.met = 0
-
-    @cached_property
-    def automaton(self) -> Automaton:
-        config = self.model.config
-        automaton = compile_wish(self.wish, self.alphabet.chars, config.text_limit)
-        shortest = int(automaton.shortest()[START])
-        if config.ends_at_longest and shortest > config.longest_text:
-            raise MonkeyError(
-                f"The wish needs {shortest} characters, but this model ends every text by {config.longest_text}. "
-                "Wish for less, or train with a larger --max-length."
-            )
-        most = config.longest_text if config.ends_at_longest else shortest + config.text_limit
-        return replace(automaton, max_length=min(automaton.max_length, most))
-
-    def batches(self) -> Iterator[list[str]]:
-        """The texts, as they are found. Raises `TooFewSamples` after the last if they are fewer than n."""
-        n, found, patience = self.request.n, 0, float(self.patience)
-        source: Callable[[int], tuple[list[str], int]] = self._free
+    def batches(self, n: int) -> Iterator[list[str]]:
+        """The texts, as they are found. Raises `TooFewSamples` after the last if they are fewer than `n`."""
+        found, patience, guided = 0, float(self.patience), False
         tried = kept = 0  # by the current source; older batches count for less, since new texts get rarer
         while found < n and patience > 0:
             if self._worth_listing(n):
-                for texts in self._listed(n - found):
-                    found += len(texts)
-                    yield texts
-                if found < n:
-                    raise TooFewSamples(f"Found {found:,} of {n:,} texts: no more exist{self._why()}")
+                yield from self._listed(found, n)
                 return
-            rows = int((n - found + 2 * (n - found) ** 0.5) * (tried + 1) / (kept + 1)) + 1
-            if self.tracker and source == self._free:
+            wanted = min(n - found, BATCH)
+            rows = int((wanted + 2 * wanted**0.5) * (tried + 1) / (kept + 1)) + 1
+            if self.request.wish and not guided:
                 if self._worth_guiding(rows):
-                    source, tried, kept, rows = self._guided, 0, 0, 4 * (n - found)
+                    guided, tried, kept, rows = True, 0, 0, 4 * wanted
                 elif self.drawn < PILOT:
                     rows = min(rows, 2 * PILOT)
-            rows = min(max(rows, PARTICLES if source == self._guided else 0), most_rows(self.stepper, self.limit))
-            candidates, spent = source(rows)
-            texts = self._new(candidates)
+            rows = min(max(rows, PARTICLES if guided else 0), self.sources.most_rows)
+            batch = self.sources.guided(rows) if guided else self.sources.free(rows)
+            texts = self.filters(batch.texts)
+            self.missed += 0 if guided else rows - len(batch.texts)
             self.drawn, tried, kept = self.drawn + rows, tried // 4 + rows, kept // 4 + len(texts)
-            patience = min(patience + spent * (CREDIT * len(texts) / rows - 1), self.patience)
+            patience = min(patience + batch.cost * (CREDIT * len(texts) / rows - 1), self.patience)
             if texts := texts[: n - found]:
                 found += len(texts)
                 yield texts
         if found < n:
-            raise TooFewSamples(f"Found {found:,} of {n:,} texts in {self.drawn:,} tries{self._why()}")
+            why = self._why(self.missed, "missed the wish" if self.request.wish else "did not end")
+            raise TooFewSamples(f"Found {found:,} of {n:,} texts in {self.drawn:,} tries{why}")
 
     def _worth_listing(self, n: int) -> bool:
         cap = min(max(self.drawn, n), MOST_LISTED)
-        return bool(self.wish) and self.automaton.count(cap + 1) <= cap
+        return self.sources.count(cap + 1) <= cap
 
     def _worth_guiding(self, rows: int) -> bool:
-        return self.drawn >= PILOT and self.met < self.drawn / 5 and rows > PARTICLES
+        return self.drawn >= PILOT and self.missed > 0.8 * self.drawn and rows > PARTICLES
 
-    def _free(self, rows: int) -> tuple[list[str], int]:
-        """Texts of `rows` free samples that end and meet the wish, and the number of tokens drawn for them."""
-        samples = draw(self.stepper, rows, self.limit, self.generator, self.params, self.origin)
-        good = self.tracker.accepts(samples.tokens) if self.tracker else samples.ended
-        self.met += (met := int(good.sum()))
-        self.rejected["missed the wish" if self.wish else "did not end"] += rows - met
-        if self.tracker and self.drawn < PARTICLES:
-            self.pilot.append(samples.tokens)
-        return self._texts(samples.tokens[good]), int(samples.mask.sum())
-
-    @cached_property
-    def _look_ahead(self) -> LookAhead:
-        assert self.tracker
-        return LookAhead(self.tracker, stack_rows(self.pilot))
-
-    def _guided(self, rows: int) -> tuple[list[str], int]:
-        guide = WishGuide(self._look_ahead, rows, self.generator)
-        samples = draw(self.stepper, rows, self.limit, self.generator, self.params, self.origin, guide)
-        return self._texts(samples.tokens[guide.pick()]), int(samples.mask.sum())
-
-    def _listed(self, n: int) -> Iterator[list[str]]:
-        """Up to `n` of all the answers, drawn by their exact probabilities."""
-        self.rejected.clear()
-        texts = self._new(list(self.automaton.texts()))
-        skip = len(self.wish.prefix)
-        log_probs = -text_nats(self.model, self.alphabet.encode(texts), self.params, skip)
-        possible = np.isfinite(log_probs)
-        self.rejected["are ruled out by --top-k or --top-p"] += int((~possible).sum())
-        choices, log_probs = np.array(texts, dtype=object)[possible], log_probs[possible]
+    def _listed(self, found: int, n: int) -> Iterator[list[str]]:
+        """The rest of the `n` texts from among all the answers, drawn by their exact probabilities."""
+        self.filters.rejected.clear()
+        answers = self.sources.listed()
+        choices = np.array(self.filters(list(answers)), dtype=object)
+        log_probs = np.array([answers[text] for text in choices])
         random = np.random.default_rng(self.generator.initial_seed())
-        if not self.request.allow_repeats:
-            yield choices[np.argsort(-log_probs - random.gumbel(size=len(choices)))[:n]].tolist()
-        elif len(choices):
+        if self.request.allow_repeats and len(choices):
             probs = np.exp(log_probs - np.logaddexp.reduce(log_probs))
-            for done in range(0, n, 2**15):
-                yield random.choice(choices, min(n - done, 2**15), p=probs).tolist()
+            for done in range(found, n, BATCH):
+                yield random.choice(choices, min(n - done, BATCH), p=probs).tolist()
+            return
+        order = np.argsort(-log_probs - random.gumbel(size=len(choices)))
+        yield choices[order[: min(n - found, len(order))]].tolist()
+        if (found := found + len(choices)) < n:
+            verdict = "no more exist"
+            if self.sources.has_longer_answers():
+                verdict = f"others have over {self.sources.limit:,} characters, which takes a {named('max_length')}"
+            why = self._why(self.sources.count(MOST_LISTED) - len(answers), "have no chance under these settings")
+            raise TooFewSamples(f"Found {found:,} of {n:,} texts: {verdict}{why}")
 
-    def _texts(self, tokens: Tensor) -> list[str]:
-        texts = self.alphabet.decode(tokens)
-        return [self.wish.prefix + text for text in texts] if self.wish.prefix else texts
-
-    def _new(self, texts: list[str]) -> list[str]:
-        """The texts that the request allows. Reading one back from a file must give the same text."""
-
-        def keep(kept: list[str], reason: str) -> list[str]:
-            self.rejected[reason] += len(texts) - len(kept)
-            return kept
-
-        normal = unicodedata.is_normalized
-        tidy = [text for text in texts if text and text == text.strip() and normal("NFC", text)]
-        texts = keep(tidy, "were blank or untrimmed")
-        if self.fingerprints:
-            texts = keep(list(compress(texts, (~self.fingerprints.holds(texts)).tolist())), "are in the corpus")
-        if self.excluded:
-            texts = keep([text for text in texts if text not in self.excluded], "are excluded")
-        if not self.request.allow_repeats:
-            texts = keep([text for text in dict.fromkeys(texts) if text not in self.seen], "were repeats")
-            self.seen.update(texts)
-        return texts
-
-    def _why(self) -> str:
-        counts = ", ".join(f"{count:,} {reason}" for reason, count in self.rejected.most_common() if count)
-        remedy = "loosen the wishes" if self.wish else "raise --temperature"
-        return f"{f' ({counts})' if counts else ''}. Ask for fewer, {remedy}, or allow copies or repeats."
+    def _why(self, lost: int, fate: str) -> str:
+        """The end of a complaint: what became of the `lost` texts and of those filtered out, and what may help."""
+        rejected = (+self.filters.rejected).most_common()
+        causes = [(lost, fate), *((count, one.reason) for one, count in rejected)]
+        counts = ", ".join(f"{count:,} {reason}" for count, reason in sorted(causes, reverse=True) if count)
+        wider = "loosen the wishes" if self.request.wish else f"raise {named('temperature')}"
+        remedies = ["Ask for fewer", wider, *(one.remedy for one, _ in rejected if one.remedy)][:4]
+        return f"{f' ({counts})' if counts else ''}. {', '.join(remedies[:-1])}, or {remedies[-1]}."

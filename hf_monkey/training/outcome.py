@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ import yaml
 from safetensors.torch import save_file
 
 from hf_monkey.console import table
-from hf_monkey.errors import TooFewSamples
 from hf_monkey.evaluation.report import curve
 from hf_monkey.evaluation.sweep import TEMPERATURES, Yardstick, compare, sweep
 from hf_monkey.hub.files import save_model
@@ -20,8 +18,6 @@ from hf_monkey.models import MonkeyForSequenceClassification
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.monkey import Monkey
 from hf_monkey.rewards.weighted import WeightedRewards
-from hf_monkey.sampling.request import Request
-from hf_monkey.sampling.sampler import Sampler
 from hf_monkey.sampling.scoring import loss_on
 from hf_monkey.text.examples import thinned
 from hf_monkey.training.data import Data
@@ -130,11 +126,7 @@ class Outcome:
             "chrf": mean_chrf(texts, thinned(data.texts, 500_000)),
             "distinct": len(set(texts)) / len(texts),
         } | record.figures
-        record.samples = []
-        sampler = Sampler(model, data.alphabet, data.fingerprints, Request(n=8, seed=0), patience=20_000)
-        with suppress(TooFewSamples):
-            for batch in sampler.batches():
-                record.samples += batch
+        record.samples = saved.preview()
         return saved
 
     def _compare(self, final: Monkey, before: Monkey) -> tuple[Monkey, list[dict[str, Any]]]:

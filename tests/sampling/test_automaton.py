@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.sampling.automaton import compile_wish
-from hf_monkey.sampling.wish import Wish
+from hf_monkey.sampling.constraints.automaton import compile_wish
+from hf_monkey.sampling.constraints.wish import Wish
 
 LATIN = string.ascii_lowercase + " .-é"
 ATOMS = [*"abAéÉ٣ ſs.", "\n", "ñ", r"\w", r"\W", r"\d", r"\D", r"\s", r"\S", "[a-z]", "[^a]", r"[^\dA]", r"[b\s]", ""]
@@ -26,6 +26,18 @@ def accepts(automaton, text):
     for char in text:
         state = automaton.table[state, automaton.classes[automaton.chars.index(char)]]
     return automaton.accepting[state] and automaton.min_length <= len(text) <= automaton.max_length
+
+
+def texts_of(automaton):
+    """Every accepted text, in the alphabet's order."""
+    stack = [("", 1)]
+    while stack:
+        text, state = stack.pop()
+        if automaton.accepting[state] and len(text) >= automaton.min_length:
+            yield text
+        targets = automaton.table[state, automaton.classes]
+        usable = np.flatnonzero(automaton.shortest(len(text) + 1)[targets] <= automaton.max_length)
+        stack += [(text + automaton.chars[at], targets[at]) for at in usable[::-1]]
 
 
 def random_pattern(rng, depth=3):
@@ -45,7 +57,7 @@ def check(wish, chars, expected):
             compile_wish(wish, chars, 9)
         return
     automaton = compile_wish(wish, chars, 9)
-    assert sorted(automaton.texts()) == sorted(expected), wish
+    assert sorted(texts_of(automaton)) == sorted(expected), wish
     assert automaton.count(10**6) == len(expected), wish
     assert automaton.count(3) == min(3, len(expected)), wish
     assert all(accepts(automaton, text) for text in expected[:20]), wish
@@ -110,20 +122,20 @@ def test_counts_are_exact_or_saturate():
 
 def test_listing_skips_dead_ends():
     automaton = compile_wish(Wish(pattern="[a-z]{20}|-{25}|[a-z]{40}", min_length=21, max_length=39), LATIN, 9)
-    assert list(automaton.texts()) == ["-" * 25]
+    assert list(texts_of(automaton)) == ["-" * 25]
 
 
 def test_a_large_alphabet_has_few_classes():
     chars = [chr(code) for code in range(0xE000, 0xE000 + 65_536)]
     automaton = compile_wish(Wish(prefix="\U00010400", pattern=r".\d"), chars, 9)
     assert automaton.table.shape[1] == 3
-    assert list(automaton.texts()) == ["\U00010400" + char for char in chars if char.isdecimal()]
+    assert list(texts_of(automaton)) == ["\U00010400" + char for char in chars if char.isdecimal()]
 
 
 def test_two_thousand_words():
     rng = random.Random(2)
     words = {"".join(rng.choices(string.ascii_lowercase, k=rng.randint(4, 11))) for _ in range(2_000)}
-    assert list(compile_wish(Wish(pattern="|".join(sorted(words))), LATIN, 20).texts()) == sorted(words)
+    assert list(texts_of(compile_wish(Wish(pattern="|".join(sorted(words))), LATIN, 20))) == sorted(words)
 
 
 def test_a_pattern_just_within_the_limit():
@@ -176,7 +188,7 @@ def test_refusals_name_the_cause(wish, cause):
 
 
 def test_multi_line_anchors_are_refused_only_where_they_would_differ():
-    assert list(compile_wish(Wish(pattern="(?m)^a$"), "ab", 9).texts()) == ["a"]
+    assert list(texts_of(compile_wish(Wish(pattern="(?m)^a$"), "ab", 9))) == ["a"]
     with pytest.raises(MonkeyError, match="multi-line"):
         compile_wish(Wish(pattern="(?m)a$\n^b"), "ab\n", 9)
 

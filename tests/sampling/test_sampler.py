@@ -79,6 +79,19 @@ def test_a_wish_with_few_answers_gives_them_all_however_unlikely(names, options,
     assert sorted(caught.value.texts) == sorted(expected)
 
 
+def test_answers_beyond_the_usual_length_are_not_denied():
+    monkey = tiny(longest_text=2)
+    with pytest.raises(TooFewSamples, match="others have over 12 characters, which takes a max_length") as caught:
+        monkey.sample(30, pattern="a+")
+    assert len(caught.value.texts) == 12
+    assert sorted(monkey.sample(30, pattern="a+", max_length=30)) == ["a" * size for size in range(1, 31)]
+
+
+def test_a_preview_is_what_little_patience_finds(names):
+    assert names.preview(5) == names.sample(5, seed=0)
+    assert len(names.preview(5, top_k=1, allow_copies=True)) == 1
+
+
 @pytest.mark.parametrize("options", [{"top_k": 1}, {"top_k": 1, "suffix": "xxx"}, {"temperature": 0.01}])
 def test_a_model_that_cannot_give_n_says_so(names, options):
     with pytest.raises(TooFewSamples, match="of 500 texts") as caught:

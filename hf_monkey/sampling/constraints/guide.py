@@ -11,32 +11,11 @@ import torch
 from torch import Tensor
 
 from hf_monkey.models.configuration_monkey import EOS, FIRST_CHAR, PAD
-from hf_monkey.sampling.automaton import START, Automaton
+from hf_monkey.sampling.constraints.tracker import Tracker
 
 OWN_GROUPS = 48  # the commonest characters get a row of the bigram model each; the rest share one with their class
 MOST_CELLS = 2**24
 FLOOR = 1e-200  # what can happen at all keeps a chance above zero
-
-
-class Tracker:
-    """The automaton as tensors over token ids, for texts that have read `prefix` already."""
-
-    def __init__(self, automaton: Automaton, prefix: Tensor) -> None:
-        device, start = prefix.device, START
-        self.classes = torch.from_numpy(np.pad(automaton.classes, (FIRST_CHAR, 0))).to(device)
-        self.table = torch.from_numpy(automaton.table).to(device)
-        self.accepting = torch.from_numpy(automaton.accepting).to(device)
-        self.fewest, self.most = automaton.min_length - len(prefix), automaton.max_length - len(prefix)
-        for kind in self.classes[prefix].tolist():
-            start = int(automaton.table[start, kind])
-        self.start = start
-
-    def accepts(self, tokens: Tensor) -> Tensor:
-        """Which of the continuations `tokens` [texts, time] end and meet the wish."""
-        states, written = torch.full_like(tokens[:, 0], self.start), tokens >= FIRST_CHAR
-        for kinds, moves in zip(self.classes[tokens].T, written.T, strict=True):
-            states = self.table[states, kinds].where(moves, states)
-        return self.accepting[states] & (written.sum(1) >= self.fewest) & (tokens == EOS).any(1)
 
 
 class LookAhead:

@@ -1,14 +1,14 @@
 """All the parts of a wish as one automaton over a model's alphabet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.sampling.pattern import MAX_STATES, Budget, Dfa, Pattern, TooLarge, explore
-from hf_monkey.sampling.wish import MAX_LENGTH, Wish
+from hf_monkey.sampling.constraints.pattern import MAX_STATES, Budget, Dfa, Pattern, TooLarge, explore
+from hf_monkey.sampling.constraints.wish import MAX_LENGTH, Wish
 
 DEAD, START = 0, 1
 _NEVER = MAX_LENGTH + 1
@@ -54,20 +54,6 @@ class Automaton:
             flow, ways = ways[sources] * widths, np.zeros_like(ways)
             np.add.at(ways, targets, flow)
         return int(total)
-
-    def texts(self) -> Iterator[str]:
-        """Every accepted text, in the alphabet's order."""
-        steps: dict[tuple[int, int], list[tuple[str, int]]] = {}
-        accepting, stack = self.accepting.tolist(), [("", START)]
-        while stack:
-            text, state = stack.pop()
-            if accepting[state] and len(text) >= self.min_length:
-                yield text
-            if (key := (len(text), state)) not in steps:
-                row = self.table[state]
-                usable = np.flatnonzero((self.shortest(len(text) + 1)[row] <= self.max_length)[self.classes])
-                steps[key] = [(self.chars[at], int(row[self.classes[at]])) for at in usable[::-1]]
-            stack += [(text + char, target) for char, target in steps[key]]
 
     @cached_property
     def _edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
