@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from tokenizers import Tokenizer, decoders, models, normalizers, processors
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
@@ -19,10 +20,14 @@ SPECIAL_TOKENS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>",
 
 @dataclass(frozen=True)
 class Encoded:
-    """Texts as one run of ids, each closed by the end token. Text i is `ids[starts[i]:starts[i + 1]]`."""
+    """Texts as one run of ids, each closed by the end token.
+
+    Text i is `ids[starts[i]:starts[i + 1]]`, and the start token that is read before it is `openers[i]`.
+    """
 
     ids: np.ndarray
     starts: np.ndarray
+    openers: np.ndarray
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -36,6 +41,10 @@ class Encoded:
         """The ids of the texts `rows`, one after the other."""
         sizes = self.sizes[rows]
         return self.ids[np.arange(sizes.sum()) + np.repeat(self.starts[rows] - sizes.cumsum() + sizes, sizes)]
+
+    def subset(self, rows: np.ndarray) -> "Encoded":
+        """The texts `rows` alone."""
+        return Encoded(self.joined(rows), np.append(0, self.sizes[rows].cumsum()), self.openers[rows])
 
     def padded(self, rows: np.ndarray, width: int | None = None) -> Tensor:
         """The texts `rows` as [rows, time], padded on the right and cut off at `width`."""
@@ -71,7 +80,8 @@ class Alphabet:
         """Those of `texts` that this alphabet can spell."""
         return list(filter(frozenset(self.chars).issuperset, texts))
 
-    def encode(self, texts: Sequence[str]) -> Encoded:
+    def encode(self, texts: Sequence[str], openers: ArrayLike | None = None) -> Encoded:
+        """`openers` holds a start token for each text, or one for all. Without it, they get the plain one."""
         starts = np.zeros(len(texts) + 1, dtype=np.int64)
         np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=starts[1:])
         ids = np.empty(starts[-1], dtype=self._ids.dtype)
@@ -87,7 +97,7 @@ class Alphabet:
                 f"The model lacks the character {char!r} (U+{ord(char):04X}) in {texts[row][:60]!r}. "
                 "Leave it out, or teach it with `train --from`."
             )
-        return Encoded(ids, starts)
+        return Encoded(ids, starts, np.full(len(texts), BOS if openers is None else openers, dtype=np.int64))
 
     def decode(self, tokens: Tensor) -> list[str]:
         """The texts of `tokens` [texts, time], without special tokens."""

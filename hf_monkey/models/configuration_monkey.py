@@ -4,13 +4,14 @@ This file and the `modeling_*` files are copied beside every saved model, so the
 each other.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
 PAD, BOS, EOS, UNK = range(4)
 FIRST_CHAR = 4
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_VERSIONS = (1, 2)  # format 2 only adds to format 1
 
 # The logit of a token that is never written. Its probability is exactly zero, yet it is finite in half precision.
 NEVER = -1e4
@@ -36,13 +37,29 @@ class MonkeyGeneratorConfig(MonkeyBaseConfig):
         longest_text: The length of the longest example that the model has learned from.
         ends_at_longest: Whether reaching `longest_text` counts as an end, as for a model trained by reward alone.
         token_counts: How often each token stands in the corpus, for the monkey that types by letter frequency.
+        labels: The names of the kinds of text that the model tells apart.
+        label_counts: How many examples had each label.
     """
+
+    description: ClassVar[str]  # completes "A character ..."
+    reveals_corpus: ClassVar[bool]  # whether the examples can be read back from the weights
+    trainable: ClassVar[bool]  # whether gradients can train it further
 
     longest_text: int = 64
     ends_at_longest: bool = False
     token_counts: list[int] | None = None
+    labels: list[str] | tuple[str, ...] = ()
+    label_counts: list[int] | tuple[int, ...] = ()
     use_cache: bool = True
-    keys_to_ignore_at_inference = ["cache"]  # noqa: RUF012
+    keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
+
+    def start_token(self, label: str | None = None) -> int:
+        """The id that opens a text of this label. Those of labels follow the vocabulary, as they are only read."""
+        if label is None:
+            return BOS
+        if label not in self.labels:
+            raise ValueError(f"The model has no label {label!r}. Its labels are: {', '.join(self.labels) or 'none'}.")
+        return self.vocab_size + self.labels.index(label)
 
     @property
     def text_limit(self) -> int:
@@ -59,9 +76,13 @@ class MonkeyConfig(MonkeyGeneratorConfig):
         dropout: The dropout after the LSTM.
         dense_dropout: The dropout after each dense layer.
         weight_dropout: The dropout on the LSTM's recurrent weights (Merity et al. 2017).
+        label_size: The width of a label's vector, if there are labels.
     """
 
     model_type = "monkey"
+    description = "LSTM"
+    reveals_corpus = False
+    trainable = True
 
     embedding_size: int = 31
     hidden_size: int = 256
@@ -69,6 +90,7 @@ class MonkeyConfig(MonkeyGeneratorConfig):
     dropout: float = 0.0
     dense_dropout: float = 0.0
     weight_dropout: float = 0.0
+    label_size: int = 32
 
 
 class MonkeyMarkovConfig(MonkeyGeneratorConfig):
@@ -77,24 +99,29 @@ class MonkeyMarkovConfig(MonkeyGeneratorConfig):
         order: The n of the n-grams: a character depends on the `order - 1` before it.
         num_contexts: The number of contexts in the tables, the empty one included.
         num_ngrams: The number of pairs of a context and the token after it.
+        label_share: The weight of a label's own tables against those of all examples.
     """
 
     model_type = "monkey_markov"
+    description = "Markov model"
+    reveals_corpus = True
+    trainable = False
 
     order: int = 6
     num_contexts: int = 1
     num_ngrams: int = 0
+    label_share: float = 0.8
 
 
 class MonkeyDiscriminatorConfig(MonkeyBaseConfig):
     """
     Args:
-        embedding_size: The width of a character's vector in the max-pooled head.
+        embedding_size: The width of a character's vector in the pooled head.
         filter_widths: The widths of that head's filters.
         filter_counts: How many filters it has of each width.
         highway: Whether a highway layer follows the pooling.
         dropout: The dropout on the pooled features.
-        window_widths: The widths of the per-position head's windows, beside the one that holds the current word.
+        window_widths: The widths of the position head's windows, beside the one that holds the current word.
         table_size: The number of entries that each kind of window is hashed into.
     """
 

@@ -1,14 +1,16 @@
 """Fit the Markov model: interpolated Kneser-Ney smoothing (Chen and Goodman 1998)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from hf_monkey.models.alphabet import Encoded
-from hf_monkey.models.configuration_monkey import BOS, EOS, FIRST_CHAR, MonkeyMarkovConfig
+from hf_monkey.models.configuration_monkey import BOS, EOS, FIRST_CHAR, PAD, MonkeyMarkovConfig
 from hf_monkey.models.modeling_markov import MonkeyMarkovForCausalLM
 
 # The usual estimate of the discounts is too low for lists without repeats.
@@ -26,8 +28,64 @@ class Grams:
     token: np.ndarray  # its last token
 
 
-def fit_kneser_ney(texts: Encoded, vocab_size: int, order: int, spread: float = 0.0) -> MonkeyMarkovForCausalLM:
-    """`spread` runs from one discount an order (0) to the three of modified Kneser-Ney (1)."""
+@dataclass
+class Tree:
+    """The tables of one set of texts, as the model holds them, but for `sizes`: the n-grams of each context."""
+
+    keys: np.ndarray
+    backoffs: np.ndarray
+    sizes: np.ndarray
+    tokens: np.ndarray
+    weights: np.ndarray
+
+
+def fit_kneser_ney(
+    texts: Encoded, vocab_size: int, order: int, spread: float = 0.0, labels: Sequence[str] = ()
+) -> MonkeyMarkovForCausalLM:
+    """`spread` runs from one discount an order (0) to the three of modified Kneser-Ney (1).
+
+    `labels` names the start tokens of `texts.openers`, which are `vocab_size` and up.
+    """
+    members = [np.flatnonzero(texts.openers == vocab_size + number) for number in range(len(labels))]
+    trees, roots = [_tree(texts, vocab_size, order, spread, root=0)], [0]
+    unigrams = _take_unigrams(trees[0], vocab_size)
+    for rows in members:
+        root = sum(len(tree.keys) for tree in trees) if len(rows) else 0
+        roots.append(root)
+        if len(rows):
+            trees.append(_tree(texts.subset(rows), vocab_size, order, spread, root))
+
+    def joined(name: str) -> Tensor:
+        return torch.from_numpy(np.concatenate([getattr(tree, name) for tree in trees]))
+
+    state = {name: joined(name) for name in ("keys", "backoffs", "tokens", "weights")}
+    state["offsets"] = F.pad(joined("sizes").cumsum(0), (1, 0))
+    state["unigrams"] = torch.from_numpy(unigrams)
+    config = MonkeyMarkovConfig(
+        vocab_size=vocab_size,
+        order=order,
+        num_contexts=len(state["keys"]),
+        num_ngrams=len(state["tokens"]),
+        longest_text=int(texts.sizes.max()) - 1,
+        labels=list(labels),
+        label_counts=list(map(len, members)),
+    )
+    model = MonkeyMarkovForCausalLM(config)
+    model.load_state_dict(state | ({"roots": torch.tensor(roots)} if labels else {}))
+    return model.eval()
+
+
+def _take_unigrams(tree: Tree, vocab_size: int) -> np.ndarray:
+    """Move the empty context's distribution out of `tree`, into the vector that every other context falls back on."""
+    writable = (np.arange(vocab_size) >= FIRST_CHAR) | (np.arange(vocab_size) == EOS)
+    unigrams = tree.weights[:vocab_size] + tree.backoffs[0] * writable / writable.sum()
+    tree.tokens, tree.weights = tree.tokens[vocab_size:], tree.weights[vocab_size:]
+    tree.sizes[0], tree.backoffs[0] = 0, 1
+    return unigrams
+
+
+def _tree(texts: Encoded, vocab_size: int, order: int, spread: float, root: int) -> Tree:
+    """The contexts are numbered from `root`, the empty one."""
     levels = _count(np.insert(texts.ids, texts.starts[:-1], BOS), vocab_size, order)
     # Below the top, an n-gram counts the distinct tokens before it, unless it opens a text and so has none.
     for grams, longer in pairwise(levels):
@@ -35,36 +93,20 @@ def fit_kneser_ney(texts: Encoded, vocab_size: int, order: int, spread: float = 
         grams.counts = np.where(grams.keys % vocab_size == BOS, grams.counts, before)
     levels[0].counts[BOS] = 0
 
-    weights, backoff = _smooth(levels[0], 1, spread)
-    writable = (np.arange(vocab_size) >= FIRST_CHAR) | (np.arange(vocab_size) == EOS)
-    unigrams = weights + backoff * writable / writable.sum()
-
-    heads = {"keys": [-1], "backoffs": [1.0], "offsets": [0, 0], "tokens": [], "weights": []}
-    parts: dict[str, list[np.ndarray]] = {name: [np.array(head)] for name, head in heads.items()}
-    shorter_first, first = 0, 1  # the numbers of the first context of the last length, and of this one
-    for contexts, grams in pairwise(levels):
-        weights, backoff = _smooth(grams, len(contexts.keys), spread)
-        by_context = np.argsort(grams.context, kind="stable")
-        parts["keys"].append(contexts.keys + shorter_first * vocab_size)
-        parts["backoffs"].append(backoff)
-        parts["offsets"].append(parts["offsets"][-1][-1] + np.bincount(grams.context, minlength=len(backoff)).cumsum())
-        parts["tokens"].append(grams.token[by_context])
-        parts["weights"].append(weights[by_context].astype(np.float32))
+    # The root's key only keeps the keys in order. A search for it would need padding, which is never read.
+    keys = [np.array([root * vocab_size + PAD])]
+    shorter_first, first = root, root + 1  # the numbers of the first context of the last length, and of this one
+    for contexts in levels[:-1]:
+        keys.append(contexts.keys + shorter_first * vocab_size)
         shorter_first, first = first, first + len(contexts.keys)
-        if not len(grams.keys):
-            break
 
-    state = {name: torch.from_numpy(np.concatenate(part)) for name, part in parts.items()}
-    config = MonkeyMarkovConfig(
-        vocab_size=vocab_size,
-        order=order,
-        num_contexts=len(state["keys"]),
-        num_ngrams=len(state["tokens"]),
-        longest_text=int(texts.sizes.max()) - 1,
-    )
-    model = MonkeyMarkovForCausalLM(config)
-    model.load_state_dict({**state, "unigrams": torch.from_numpy(unigrams)})
-    return model.eval()
+    parts = []
+    for context_keys, grams in zip(keys, levels, strict=True):
+        weights, backoffs = _smooth(grams, len(context_keys), spread)
+        by_context = np.argsort(grams.context, kind="stable")
+        sizes = np.bincount(grams.context, minlength=len(context_keys))
+        parts.append((context_keys, backoffs, sizes, grams.token[by_context], weights[by_context].astype(np.float32)))
+    return Tree(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _count(stream: np.ndarray, vocab: int, order: int) -> list[Grams]:

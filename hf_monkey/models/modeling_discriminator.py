@@ -1,4 +1,4 @@
-"""The discriminator: a max-pooled CNN that judges a whole text, and a causal head that judges each character."""
+"""The discriminator: the pooled head, a CNN, judges a whole text, and the position head judges each character."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_monkey import BOS, EOS, PAD, MonkeyDiscriminatorConfig
 
@@ -33,7 +33,7 @@ class PooledHead(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """`tokens` [texts, time], padded on the right, to the logit [texts] that each is real."""
-        # One window ends at each token, and those that end on padding repeat the last real one, so padding is unseen.
+        # One window ends at each token, and those that end on padding repeat the one before it, so padding is unseen.
         inputs = self.embedding(F.pad(tokens, (self.reach, 0), value=BOS))
         steps = torch.arange(tokens.shape[1], device=tokens.device)
         last = steps.minimum((tokens != PAD).sum(1, keepdim=True) - 1).clamp(min=0)
@@ -93,10 +93,10 @@ class PositionHead(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """`tokens` [texts, time], padded on the right, to the logit that each is real: [texts, time], 0 on padding."""
-        real = tokens != PAD
-        entries = self.entries(self.contexts(tokens), tokens[real][:, None])
+        mask = tokens != PAD
+        entries = self.entries(self.contexts(tokens), tokens[mask][:, None])
         logits = self.tables.flatten().gather(0, entries.flatten()).view(len(entries), -1).sum(1)
-        return logits.new_zeros(tokens.shape).masked_scatter(real, logits)
+        return logits.new_zeros(tokens.shape).masked_scatter(mask, logits)
 
 
 @dataclass
@@ -133,6 +133,7 @@ class MonkeyForSequenceClassification(PreTrainedModel):
         mean = position_logits.clamp(-4, 4).sum(1) / (tokens != PAD).sum(1)
         return torch.stack([self.pooled(tokens), mean], 1), position_logits
 
+    @can_return_tuple
     def forward(
         self, input_ids: Tensor, attention_mask: Tensor | None = None, labels: Tensor | None = None, **kwargs: Any
     ) -> MonkeyDiscriminatorOutput:
@@ -141,7 +142,7 @@ class MonkeyForSequenceClassification(PreTrainedModel):
         tokens = input_ids.where(written, PAD).gather(1, (~written).argsort(dim=1, stable=True))
         tokens = F.pad(tokens, (0, 1), value=PAD).scatter(1, written.sum(1, keepdim=True), EOS)
         opinions, position_logits = self.opinions(tokens)
-        logits = F.pad(self.verdict(opinions), (1, 0))
+        logits = F.pad(self.verdict(opinions.to(self.verdict.weight.dtype)), (1, 0))
         loss = None if labels is None else F.cross_entropy(logits, labels)
         return MonkeyDiscriminatorOutput(loss=loss, logits=logits, position_logits=position_logits)
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_monkey import NEVER, MonkeyMarkovConfig
-from .modeling_recurrent import MonkeyGenerator, State
+from .modeling_recurrent import MonkeyGenerator, State, labels_in_force
 
 
 class MonkeyMarkovForCausalLM(MonkeyGenerator):
@@ -13,13 +13,16 @@ class MonkeyMarkovForCausalLM(MonkeyGenerator):
     Contexts form a tree that grows toward the past. Context 0 is the empty one, and a longer one has the key
     `shorter context * vocab_size + oldest token`; its number is the place of that key in the sorted `keys`. Its
     n-grams are `offsets[context]` to `offsets[context + 1]` of `tokens` and `weights`. No context reaches past a
-    start token. The state is the last `order - 1` tokens.
+    start token. Each label has a tree of its own after that of all examples, from the empty context `roots[label]`.
+
+    The state is the last `order - 1` tokens and, if the model has labels, the label in force.
     """
 
     config: MonkeyMarkovConfig
     keys: Tensor
     offsets: Tensor
     tokens: Tensor
+    roots: Tensor
 
     def __init__(self, config: MonkeyMarkovConfig) -> None:
         super().__init__(config)
@@ -29,15 +32,29 @@ class MonkeyMarkovForCausalLM(MonkeyGenerator):
         self.weights = nn.Parameter(torch.zeros(config.num_ngrams), requires_grad=False)
         self.backoffs = nn.Parameter(torch.zeros(config.num_contexts), requires_grad=False)
         self.unigrams = nn.Parameter(torch.zeros(config.vocab_size), requires_grad=False)
+        if config.labels:
+            self.register_buffer("roots", torch.zeros(len(config.labels) + 1, dtype=torch.int64))
         self.post_init()
 
     def read(self, tokens: Tensor, state: State | None = None) -> tuple[Tensor, State]:
-        time, batch = tokens.shape
-        reach, vocab = self.config.order - 1, self.config.vocab_size
-        history = torch.cat([state[0].T if state else tokens.new_zeros(reach, batch), tokens])
-        rows = torch.arange(time * batch, device=tokens.device)
-        context = torch.zeros_like(rows)
-        found = []
+        config, (time, batch) = self.config, tokens.shape
+        past, *label = state or (tokens.new_zeros(batch, config.order - 1),)
+        if config.labels:
+            tokens, in_force = labels_in_force(tokens, label[0] if label else None, config.vocab_size)
+            label = [in_force[-1]]
+        history = torch.cat([past.T, tokens])
+        probs = self._probs(history, tokens.new_zeros(time * batch))
+        if config.labels:
+            probs.lerp_(self._probs(history, self.roots[in_force.flatten()]), config.label_share)
+        # The clamp keeps `log` off its slow path for zeros; the special tokens then get their own logit.
+        logits = probs.clamp_(min=1e-37).log_().masked_fill_(self.unigrams == 0, NEVER)
+        return logits.view(time, batch, config.vocab_size), (history[time:].T, *label)
+
+    def _probs(self, history: Tensor, context: Tensor) -> Tensor:
+        """The distribution after each of the last tokens of `history`, in the tree whose root is its `context`."""
+        reach, vocab, size = self.config.order - 1, self.config.vocab_size, len(context)
+        rows = torch.arange(size, device=history.device)
+        found = [(rows, context)]
         for back in range(reach):
             key = context * vocab + history[reach - back :].flatten()[rows]
             context = torch.searchsorted(self.keys, key).clamp_(max=len(self.keys) - 1)
@@ -45,8 +62,8 @@ class MonkeyMarkovForCausalLM(MonkeyGenerator):
             rows, context = rows[known], context[known]
             found.append((rows, context))
 
-        probs = self.weights.new_zeros(time * batch, vocab)
-        left = self.weights.new_ones(time * batch)  # what the longer contexts leave to the shorter ones
+        probs = self.weights.new_zeros(size, vocab)
+        left = self.weights.new_ones(size)  # what the longer contexts leave to the shorter ones
         for rows, context in reversed(found):
             first = self.offsets[context]
             counts = self.offsets[context + 1] - first
@@ -55,9 +72,7 @@ class MonkeyMarkovForCausalLM(MonkeyGenerator):
             row = rows[owner]
             probs.view(-1).index_add_(0, row * vocab + self.tokens[ngram], left[row] * self.weights[ngram])
             left[rows] *= self.backoffs[context]
-        # The clamp keeps `log` off its slow path for zeros; the special tokens then get their own logit.
-        logits = probs.addr_(left, self.unigrams).clamp_(min=1e-37).log_().masked_fill_(self.unigrams == 0, NEVER)
-        return logits.view(time, batch, vocab), (history[time:].T,)
+        return probs.addr_(left, self.unigrams)
 
 
 MonkeyMarkovForCausalLM.register_for_auto_class("AutoModelForCausalLM")

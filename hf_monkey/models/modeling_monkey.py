@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_monkey import BOS, NEVER, PAD, UNK, MonkeyConfig
-from .modeling_recurrent import MonkeyCache, MonkeyGenerator, State, read_padded
+from .modeling_recurrent import LstmTables, MonkeyCache, MonkeyGenerator, State, labels_in_force, read_padded
 
 # cuDNN copies weights that are not in one block. They are rebuilt for each call, so that copy is intended.
 warnings.filterwarnings("ignore", message="RNN module weights are not part of single contiguous", module=__name__)
@@ -34,6 +34,8 @@ class Dropout(nn.Dropout):
 @dataclass
 class MonkeyOutput(ModelOutput):
     last_hidden_state: Tensor | None = None
+    past_key_values: MonkeyCache | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
     cache: MonkeyCache | None = None
 
 
@@ -42,13 +44,25 @@ class MonkeyPreTrainedModel(PreTrainedModel):
     base_model_prefix = "model"
 
     def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, nn.Embedding | nn.Linear | nn.LSTMCell):
+        if isinstance(module, LabelVectors):  # labels start out alike, and part as far as the examples ask
+            nn.init.zeros_(module.vectors.weight)
+        elif isinstance(module, nn.Embedding | nn.Linear | nn.LSTMCell):
             module.reset_parameters()
         elif isinstance(module, MonkeyModel):
             nn.init.zeros_(module.start)
         if isinstance(module, nn.Linear) and module is getattr(self, "lm_head", None):
             # The mask lives in the weights, so that it also holds for trainers that call `lm_head` themselves.
             module.bias[[PAD, BOS, UNK]] = NEVER
+
+
+class LabelVectors(nn.Module):
+    """A vector for each label, and row 0 for none. It joins the LSTM's input at every step, and its output."""
+
+    def __init__(self, config: MonkeyConfig) -> None:
+        super().__init__()
+        self.vectors = nn.Embedding(len(config.labels) + 1, config.label_size)
+        self.to_gates = nn.Linear(config.label_size, 4 * config.hidden_size, bias=False)
+        self.to_features = nn.Linear(config.label_size, config.hidden_size, bias=False)
 
 
 class MonkeyModel(MonkeyPreTrainedModel):
@@ -63,6 +77,7 @@ class MonkeyModel(MonkeyPreTrainedModel):
         self.lstm = nn.LSTMCell(config.embedding_size or config.vocab_size, config.hidden_size)
         self.start = nn.Parameter(torch.zeros(config.hidden_size))
         self.dense = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise([config.hidden_size, *config.dense_sizes]))
+        self.labels = LabelVectors(config) if config.labels else None
         self.dropout = Dropout(config.dropout)
         self.dense_dropout = Dropout(config.dense_dropout)
         self.weight_dropout = Dropout(config.weight_dropout)
@@ -76,42 +91,75 @@ class MonkeyModel(MonkeyPreTrainedModel):
             return F.one_hot(tokens, self.config.vocab_size).to(self.start.dtype)
         return self.embedding(tokens)
 
-    def read(self, tokens: Tensor, state: State | None = None) -> tuple[Tensor, State]:
-        """`tokens` [time, batch] to features [time, batch, width] and the state (h, c), each [batch, hidden]."""
-        lstm, size = self.lstm, self.config.hidden_size
-        h, c = state or (self.start.new_zeros(tokens.shape[1], size),) * 2
-        inputs = self.embed(tokens)
+    def read_layers(self, tokens: Tensor, state: State | None = None) -> tuple[list[Tensor], State]:
+        """`tokens` [time, batch] to the outputs [time, batch, width] of the embedding, the LSTM and each dense layer.
+
+        The state is h and c, each [batch, hidden], and then, if the model has labels, the label in force [batch].
+        """
+        h, c, *label = state or (self.start.new_zeros(tokens.shape[1], self.config.hidden_size),) * 2
+        if self.labels:
+            tokens, in_force = labels_in_force(tokens, label[0] if label else None, self.config.vocab_size)
+            label, vectors = [in_force[-1]], self.labels.vectors(in_force)
+        inputs = embedded = self.embed(tokens)
+        input_weights = self.lstm.weight_ih
+        if self.labels:
+            inputs = torch.cat([inputs, vectors], -1)
+            input_weights = torch.cat([input_weights, self.labels.to_gates.weight], 1)
+
         starts = (tokens == BOS)[..., None].to(inputs.dtype)
-        if len(tokens) == 1 and len(h) < 256:  # too little work to repay the fused kernel for setting itself up
-            h, c = (part * (1 - starts[0]) for part in lstm(inputs[0], (h, c)))
-            outputs = h[None]
-        else:
-            # One more input, on at a start token, shuts the input and forget gates: the fused kernel clears the state.
-            shut = F.pad(lstm.weight_ih.new_full((2 * size, 1), NEVER), (0, 0, 0, 2 * size))
-            weights = [torch.cat([lstm.weight_ih, shut], 1), self.weight_dropout(lstm.weight_hh)]
-            outputs, h, c = torch.lstm(
-                torch.cat([inputs, starts], -1),
-                (h[None], c[None]),
-                [*weights, lstm.bias_ih, lstm.bias_hh],
-                has_biases=True,
-                num_layers=1,
-                dropout=0.0,
-                train=torch.is_grad_enabled(),  # cuDNN has no backward pass otherwise, even with dropout off
-                bidirectional=False,
-                batch_first=False,
-            )
-            h, c = h[0], c[0]
+        outputs, h, c = self._recur(inputs, input_weights, starts, h, c)
         outputs = outputs + starts.to(outputs.dtype) * self.start.to(outputs.dtype)
         features = self.dropout(outputs)
+        if self.labels:
+            features = features + self.labels.to_features(vectors)
+        layers = [embedded, features]
         for layer in self.dense:
-            features = self.dense_dropout(layer(features).relu_())
-        return features, (h, c)
+            layers.append(self.dense_dropout(layer(layers[-1]).relu_()))
+        return layers, (h, c, *label)
 
+    def _recur(
+        self, inputs: Tensor, input_weights: Tensor, starts: Tensor, h: Tensor, c: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The LSTM's outputs and its last h and c. Its state becomes zero where `starts` is one."""
+        lstm, size = self.lstm, self.config.hidden_size
+        if len(inputs) == 1 and len(h) < 256:  # too little work to repay the fused kernel for setting itself up
+            moved = torch.lstm_cell(inputs[0], (h, c), input_weights, lstm.weight_hh, lstm.bias_ih, lstm.bias_hh)
+            h, c = (part * (1 - starts[0]) for part in moved)
+            return h[None], h, c
+        # One more input, on at a start token, shuts the input and forget gates: the fused kernel clears the state.
+        shut = F.pad(input_weights.new_full((2 * size, 1), NEVER), (0, 0, 0, 2 * size))
+        outputs, h, c = torch.lstm(
+            torch.cat([inputs, starts], -1),
+            (h[None], c[None]),
+            [torch.cat([input_weights, shut], 1), self.weight_dropout(lstm.weight_hh), lstm.bias_ih, lstm.bias_hh],
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=torch.is_grad_enabled(),  # cuDNN has no backward pass otherwise, even with dropout off
+            bidirectional=False,
+            batch_first=False,
+        )
+        return outputs, h[0], c[0]
+
+    @can_return_tuple
     def forward(
-        self, input_ids: Tensor, attention_mask: Tensor | None = None, cache: MonkeyCache | None = None, **kwargs: Any
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        cache: MonkeyCache | None = None,
+        past_key_values: MonkeyCache | None = None,
+        output_hidden_states: bool | None = None,
+        **kwargs: Any,
     ) -> MonkeyOutput:
-        features, cache = read_padded(self.read, input_ids, attention_mask, cache)
-        return MonkeyOutput(last_hidden_state=features, cache=cache)
+        if output_hidden_states is None:
+            output_hidden_states = self.config.output_hidden_states
+        layers, cache = read_padded(
+            self.read_layers, input_ids, attention_mask, cache or past_key_values, output_hidden_states
+        )
+        hidden_states = tuple(layers) if output_hidden_states else None
+        return MonkeyOutput(
+            last_hidden_state=layers[-1], past_key_values=cache, hidden_states=hidden_states, cache=cache
+        )
 
 
 class MonkeyForCausalLM(MonkeyPreTrainedModel, MonkeyGenerator):
@@ -126,8 +174,27 @@ class MonkeyForCausalLM(MonkeyPreTrainedModel, MonkeyGenerator):
         self.post_init()
 
     def read(self, tokens: Tensor, state: State | None = None) -> tuple[Tensor, State]:
-        features, state = self.model.read(tokens, state)
-        return self.lm_head(features), state
+        layers, state = self.read_layers(tokens, state)
+        return layers[-1], state
+
+    def read_layers(self, tokens: Tensor, state: State | None = None) -> tuple[list[Tensor], State]:
+        layers, state = self.model.read_layers(tokens, state)
+        return [*layers, self.lm_head(layers[-1])], state
+
+    @torch.no_grad()
+    def lstm_tables(self) -> LstmTables:
+        body, lstm, labels = self.model, self.model.lstm, self.model.labels
+        inputs = lstm.weight_ih.T if body.embedding is None else body.embedding.weight @ lstm.weight_ih.T
+        nothing = body.start.new_zeros(1, lstm.hidden_size)
+        linear = [layer for layer in (*body.dense, self.lm_head) if isinstance(layer, nn.Linear)]
+        return LstmTables(
+            token_gates=inputs + lstm.bias_ih + lstm.bias_hh,
+            label_gates=labels.to_gates(labels.vectors.weight) if labels else nothing.repeat(1, 4),
+            recurrent=lstm.weight_hh.detach(),
+            start=body.start.detach(),
+            label_features=labels.to_features(labels.vectors.weight) if labels else nothing,
+            layers=[(layer.weight.detach(), layer.bias.detach()) for layer in linear],
+        )
 
 
 MonkeyForCausalLM.register_for_auto_class("AutoModelForCausalLM")

@@ -21,15 +21,28 @@ class Origin:
     lengths: Tensor  # [prefixes]
 
     @classmethod
-    def after(cls, stepper: Stepper, prefix: Tensor | None = None) -> Self:
-        return cls(*stepper.start(prefix), torch.tensor([0 if prefix is None else len(prefix)], device=stepper.device))
+    def after(cls, stepper: Stepper, prefix: Tensor | None = None, openers: Tensor | None = None) -> Self:
+        """`prefix` after each of the start tokens `openers`, or else after the plain one."""
+        logits, state = stepper.start(prefix, openers)
+        return cls(
+            logits, state, torch.full((len(logits),), 0 if prefix is None else len(prefix), device=stepper.device)
+        )
+
+
+def opened(stepper: Stepper, tokens: Tensor, openers: Tensor | None) -> tuple[Tensor, State, Tensor]:
+    """The logits and state after each distinct start token of the texts `tokens`, and which row is each text's."""
+    if openers is None:
+        return *stepper.start(), torch.zeros_like(tokens[:, 0])
+    distinct, rows = openers.to(tokens.device).unique(return_inverse=True)
+    return *stepper.start(None, distinct), rows
 
 
 @torch.no_grad()
-def prefixes_of(stepper: Stepper, tokens: Tensor, rows: Tensor, lengths: Tensor) -> Origin:
+def prefixes_of(
+    stepper: Stepper, tokens: Tensor, rows: Tensor, lengths: Tensor, openers: Tensor | None = None
+) -> Origin:
     """The states after the first `lengths[i]` tokens of text `rows[i]`. Each text is read once."""
-    logits, state = stepper.start()
-    parents = torch.zeros_like(tokens[:, 0])
+    logits, state, parents = opened(stepper, tokens, openers)
     wanted = [(lengths == length).nonzero()[:, 0] for length in range(int(lengths.max()) + 1)]
     found = []
     for length, these in enumerate(wanted):

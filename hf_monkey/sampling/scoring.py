@@ -13,6 +13,7 @@ from hf_monkey.models.alphabet import Encoded
 from hf_monkey.models.configuration_monkey import BOS, EOS, PAD
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.sampling.params import UNCHANGED, SamplingParams
+from hf_monkey.sampling.prefixes import opened
 from hf_monkey.sampling.stepper import stepper_for
 
 WINDOW = 2048  # positions read in one call; larger buffers would be mapped afresh by the allocator each time
@@ -20,17 +21,22 @@ MOST_ROWS = 256
 SHARING = 256  # from this many texts on, sharing prefixes gains more than stepping from Python costs
 
 
-def next_log_probs(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
-    """For each token of `tokens` [texts, time] but padding, the distribution it came from: [tokens, vocab]."""
-    inputs, places = _pack(tokens)
+def next_log_probs(model: MonkeyGenerator, tokens: Tensor, openers: Tensor | None = None) -> Tensor:
+    """For each token of `tokens` [texts, time] but padding, the distribution it came from: [tokens, vocab].
+
+    `openers` [texts] are the texts' start tokens, here and below. Without them, all have the plain one.
+    """
+    inputs, places = _pack(tokens, openers)
     return torch.cat(list(_windows(model, inputs))).index_select(0, places).float().log_softmax(-1)
 
 
 @torch.no_grad()
-def token_log_probs(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams = UNCHANGED) -> Tensor:
+def token_log_probs(
+    model: MonkeyGenerator, tokens: Tensor, params: SamplingParams = UNCHANGED, openers: Tensor | None = None
+) -> Tensor:
     """The log-probability of each token of `tokens` [texts, time], and 0 for padding."""
     read = _by_prefix if tokens.is_cpu and len(tokens) >= SHARING else _by_row
-    return read(model, tokens, params).where(chosen(model, tokens), 0.0)
+    return read(model, tokens, params, openers).where(chosen(model, tokens), 0.0)
 
 
 def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
@@ -47,10 +53,11 @@ def text_nats(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = U
     # A batch holds texts of a like length that, as far as may be, open alike.
     widths = 2 ** np.ceil(np.log2(texts.sizes.clip(min=32))).astype(int)
     openings = [texts.ids.take(texts.starts[:-1] + place, mode="clip") for place in (2, 1, 0)]
-    order, done = np.lexsort([*openings, -widths]), 0
+    order, done = np.lexsort([*openings, texts.openers, -widths]), 0
     while done < len(texts):
         rows = order[done : done + max(min(2**19 // widths[order[done]], 2**22 // model.config.vocab_size), 1)]
-        log_probs = token_log_probs(model, texts.padded(rows).to(model.device), params)
+        tokens, openers = texts.padded(rows).to(model.device), torch.from_numpy(texts.openers[rows])
+        log_probs = token_log_probs(model, tokens, params, openers)
         nats[rows] = -log_probs[:, skip:].cpu().double().sum(1).numpy()
         done += len(rows)
     return nats
@@ -61,12 +68,12 @@ def loss_on(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = UNC
     return float(text_nats(model, texts, params).sum() / len(texts.ids))
 
 
-def _by_prefix(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams) -> Tensor:
+def _by_prefix(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams, openers: Tensor | None) -> Tensor:
     """Step through all texts at once, reading each distinct prefix once."""
     stepper, vocab = stepper_for(model), model.config.vocab_size
-    logits, state = stepper.start()
+    logits, state, nodes = opened(stepper, tokens, openers)
     log_probs, columns = torch.zeros(tokens.T.shape), F.pad(tokens.T, (0, 0, 0, 1), value=PAD)
-    rows, nodes = torch.arange(len(tokens)), torch.zeros_like(tokens[:, 0])
+    rows = torch.arange(len(tokens))
     for place in range(tokens.shape[1]):
         keys = nodes * vocab + columns[place, rows]
         log_probs[place, rows] = params(logits).log_softmax(-1).take(keys)
@@ -78,25 +85,25 @@ def _by_prefix(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams) -
     return log_probs.T
 
 
-def _by_row(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams) -> Tensor:
+def _by_row(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams, openers: Tensor | None) -> Tensor:
     """Read the texts end to end in rows, many steps to a call."""
-    inputs, places = _pack(tokens)
-    real = tokens != PAD
-    targets = torch.zeros_like(inputs).flatten().index_put_((places,), tokens[real])
+    inputs, places = _pack(tokens, openers)
+    mask = tokens != PAD
+    targets = torch.zeros_like(inputs).flatten().index_put_((places,), tokens[mask])
     packed, done = torch.empty(len(targets), device=tokens.device), 0
     for logits in _windows(model, inputs):
         part = slice(done, done := done + len(logits))
         packed[part] = F.cross_entropy(params(logits), targets[part], reduction="none")
-    return torch.zeros_like(tokens, dtype=torch.float32).masked_scatter_(real, -packed[places])
+    return torch.zeros_like(tokens, dtype=torch.float32).masked_scatter_(mask, -packed[places])
 
 
-def _pack(tokens: Tensor) -> tuple[Tensor, Tensor]:
+def _pack(tokens: Tensor, openers: Tensor | None) -> tuple[Tensor, Tensor]:
     """Lay the texts end to end in rows of nearly equal length.
 
     Returns the inputs [time, rows] and, for each token but padding, its place among the flattened outputs.
     """
-    real = tokens != PAD
-    sizes = real.sum(1).tolist()
+    mask = tokens != PAD
+    sizes = mask.sum(1).tolist()
     # Each row gets enough texts to be about as long as the longest. Rows and steps are rounded up, since a kernel is
     # compiled for each shape.
     per_row = math.ceil(max(0.9 * max(sizes) * len(sizes) / sum(sizes), len(sizes) / MOST_ROWS))
@@ -108,9 +115,12 @@ def _pack(tokens: Tensor) -> tuple[Tensor, Tensor]:
         firsts[text] = used * rows + row
         heapq.heapreplace(filled, (used + sizes[text], row))
     steps = torch.arange(tokens.shape[1], device=tokens.device)
-    places = (torch.tensor(firsts, device=tokens.device)[:, None] + steps * rows)[real]
+    places = (torch.tensor(firsts, device=tokens.device)[:, None] + steps * rows)[mask]
     inputs = tokens.new_full((-(-max(filled)[0] // 4) * 4 * rows,), BOS)
-    inputs[places] = F.pad(tokens[:, :-1], (1, 0), value=BOS)[real]
+    before = F.pad(tokens[:, :-1], (1, 0), value=BOS)
+    if openers is not None:
+        before[:, 0] = openers
+    inputs[places] = before[mask]
     return inputs.view(-1, rows), places
 
 

@@ -1,0 +1,42 @@
+"""Grow a trained LSTM into the start of another: more characters, and other labels."""
+
+import torch
+
+from hf_monkey.models.configuration_monkey import FIRST_CHAR, MonkeyConfig
+from hf_monkey.models.modeling_monkey import MonkeyForCausalLM
+
+NEW_CHARACTER = -3.0  # the logit of a character that the parent lacks, against its average one
+
+
+@torch.no_grad()
+def grow(parent: MonkeyForCausalLM, config: MonkeyConfig) -> MonkeyForCausalLM:
+    """An LSTM of `config` that writes what `parent` does. The config has the parent's widths, and its ids come first.
+
+    New characters start out unlikely. A label that the parent has keeps its vector, and a new one starts as the plain
+    one. If `config` has no labels, the model writes what the parent does without one.
+    """
+    config.label_size = parent.config.label_size
+    model = MonkeyForCausalLM(config)
+    model.lm_head.weight[:] = parent.lm_head.weight[FIRST_CHAR:].mean(0)
+    model.lm_head.bias[:] = parent.lm_head.bias[FIRST_CHAR:].mean() + NEW_CHARACTER
+    inherited = dict(parent.named_parameters())
+    for name, new in model.named_parameters():
+        if name in inherited and name != "model.labels.vectors.weight":
+            new[tuple(map(slice, inherited[name].shape))] = inherited[name]
+    _inherit_labels(model, parent)
+    return model.eval()
+
+
+def _inherit_labels(model: MonkeyForCausalLM, parent: MonkeyForCausalLM) -> None:
+    body, known = model.model, list(parent.config.labels)
+    if parent.model.labels is None:
+        return
+    if body.labels:
+        rows = [0, *(known.index(label) + 1 if label in known else 0 for label in model.config.labels)]
+        body.labels.vectors.weight[:] = parent.model.labels.vectors.weight[rows]
+        return
+    # What a vector that never changes adds is a bias.
+    tables = parent.lstm_tables()
+    body.lstm.bias_ih += tables.label_gates[0]
+    after_lstm = body.dense[0] if body.dense else model.lm_head
+    after_lstm.get_parameter("bias").add_(after_lstm.get_parameter("weight") @ tables.label_features[0])
