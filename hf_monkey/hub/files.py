@@ -17,7 +17,7 @@ from hf_monkey.hub.layout import CONFIG, FINGERPRINTS, WEIGHTS, read_json
 from hf_monkey.messages import reason
 from hf_monkey.models import MonkeyForCausalLM, MonkeyForSequenceClassification, MonkeyMarkovForCausalLM
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import FORMAT_VERSION
+from hf_monkey.models.configuration_monkey import FORMAT_VERSION, READABLE_VERSIONS
 from hf_monkey.text.fingerprints import Fingerprints
 
 _CLASSES: dict[str, Any] = {
@@ -45,7 +45,7 @@ def load_model(folder: Path) -> tuple[PreTrainedModel, Alphabet]:
             f"{folder} holds a model of type {saved.get('model_type')!r}, not one of hf-monkey's. "
             "Give a folder that `train` wrote."
         )
-    if (version := saved.get("format_version")) != FORMAT_VERSION:
+    if (version := saved.get("format_version")) not in READABLE_VERSIONS:
         raise MonkeyError(f"{folder} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it.")
     ours = {part.name for part in fields(model_class.config_class)} - {part.name for part in fields(PreTrainedConfig)}
     with _reading(folder / WEIGHTS):

@@ -6,7 +6,11 @@ each other.
 
 from typing import Any, ClassVar
 
-from transformers import PreTrainedConfig
+import transformers
+from transformers.utils.versions import require_version
+
+OLDEST_TRANSFORMERS = "5.0"
+require_version(f"transformers>={OLDEST_TRANSFORMERS}", "Upgrade it: pip install --upgrade transformers")
 
 PAD, BOS, EOS, UNK = range(4)
 FIRST_CHAR = 4
@@ -17,7 +21,7 @@ READABLE_VERSIONS = (1, 2)  # format 2 only adds to format 1
 NEVER = -1e4
 
 
-class MonkeyBaseConfig(PreTrainedConfig):
+class MonkeyBaseConfig(transformers.PreTrainedConfig):
     """
     Args:
         vocab_size: The four special tokens and then one token for each character.
@@ -41,8 +45,8 @@ class MonkeyGeneratorConfig(MonkeyBaseConfig):
         label_counts: How many examples had each label.
     """
 
-    description: ClassVar[str]  # completes "A character ..."
-    reveals_corpus: ClassVar[bool]  # whether the examples can be read back from the weights
+    kind: ClassVar[str]  # completes "A character ..."
+    holds_corpus: ClassVar[bool]  # whether the examples can be read back from the weights
     trainable: ClassVar[bool]  # whether gradients can train it further
 
     longest_text: int = 64
@@ -80,8 +84,8 @@ class MonkeyConfig(MonkeyGeneratorConfig):
     """
 
     model_type = "monkey"
-    description = "LSTM"
-    reveals_corpus = False
+    kind = "LSTM"
+    holds_corpus = False
     trainable = True
 
     embedding_size: int = 31
@@ -103,8 +107,8 @@ class MonkeyMarkovConfig(MonkeyGeneratorConfig):
     """
 
     model_type = "monkey_markov"
-    description = "Markov model"
-    reveals_corpus = True
+    kind = "Markov model"
+    holds_corpus = True
     trainable = False
 
     order: int = 6

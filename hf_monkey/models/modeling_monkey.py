@@ -44,12 +44,12 @@ class MonkeyPreTrainedModel(PreTrainedModel):
     base_model_prefix = "model"
 
     def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, LabelVectors):  # labels start out alike, and part as far as the examples ask
-            nn.init.zeros_(module.vectors.weight)
-        elif isinstance(module, nn.Embedding | nn.Linear | nn.LSTMCell):
+        if isinstance(module, nn.Embedding | nn.Linear | nn.LSTMCell):
             module.reset_parameters()
         elif isinstance(module, MonkeyModel):
             nn.init.zeros_(module.start)
+            if module.labels:  # labels start out alike, and part as far as the examples ask
+                nn.init.zeros_(module.labels.vectors.weight)
         if isinstance(module, nn.Linear) and module is getattr(self, "lm_head", None):
             # The mask lives in the weights, so that it also holds for trainers that call `lm_head` themselves.
             module.bias[[PAD, BOS, UNK]] = NEVER

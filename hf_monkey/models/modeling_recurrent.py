@@ -77,7 +77,7 @@ def labels_in_force(tokens: Tensor, before: Tensor | None, vocab_size: int) -> t
 
 
 def read_padded(
-    read: Read, input_ids: Tensor, attention_mask: Tensor | None, cache: MonkeyCache | None, every_layer: bool
+    read: Read, input_ids: Tensor, attention_mask: Tensor | None, cache: MonkeyCache | None, every_layer: bool | None
 ) -> tuple[list[Tensor], MonkeyCache]:
     """Call `read` on `input_ids` [batch, time] so that no state moves on padding.
 
@@ -184,7 +184,7 @@ class MonkeyGenerator(PreTrainedModel, GenerationMixin):
             kwargs.setdefault("max_new_tokens", None)
         return super().generate(*args, **kwargs)
 
-    def prepare_inputs_for_generation(  # type: ignore[override]
+    def prepare_inputs_for_generation(
         self, input_ids: Tensor, label: str | None = None, **kwargs: Any
     ) -> dict[str, Any]:
         opened = input_ids.masked_fill(input_ids == BOS, self.config.start_token(label))

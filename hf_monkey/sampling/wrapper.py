@@ -23,8 +23,8 @@ class Wrapper(Stepper):
         """The logits [rows, vocab] to use at `places` instead of the inner stepper's."""
         raise NotImplementedError
 
-    def start(self, prefix: Tensor | None = None) -> tuple[Tensor, State]:
-        logits, state = self.inner.start(prefix)
+    def start(self, prefix: Tensor | None = None, openers: Tensor | None = None) -> tuple[Tensor, State]:
+        logits, state = self.inner.start(prefix, openers)
         places = self.origin.expand(len(logits), *self.origin.shape)
         for token in () if prefix is None else prefix.to(self.device):
             places = self.move(places, token.expand(len(places)))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import reason
-from hf_monkey.models.configuration_monkey import FORMAT_VERSION
+from hf_monkey.models.configuration_monkey import FORMAT_VERSION, READABLE_VERSIONS
 from hf_monkey.training.folder import replace_file, writing
 
 
@@ -50,7 +50,7 @@ def load_checkpoint(path: Path) -> Any:
     try:
         tensors = load(path.read_bytes())
         saved = json.loads(tensors["outline"].numpy().tobytes())
-        if saved["format_version"] != FORMAT_VERSION:
+        if saved["format_version"] not in READABLE_VERSIONS:
             raise ValueError(
                 f"its format version is {saved['format_version']}, and this release reads {FORMAT_VERSION}"
             )

@@ -53,7 +53,7 @@ def test_no_code_of_a_model_folder_runs_and_no_pickle_is_opened(copy):
         (lambda folder: (folder / "config.json").unlink(), "not a model's folder"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer.json"),
         (lambda folder: (folder / "fingerprints.npy").write_text("x"), "fingerprints"),
-        (lambda folder: edit_config(folder, format_version=2), "format version 2"),
+        (lambda folder: edit_config(folder, format_version=3), "format version 3"),
         (lambda folder: edit_config(folder, model_type="gpt2"), "gpt2"),
     ],
 )

@@ -21,6 +21,7 @@ LABELS = ["elf", "orc"]
 def labelled(**config):
     monkey = tiny(labels=LABELS, label_counts=[3, 1], label_size=3, **config)
     monkey.model.model.labels.vectors.weight.data.normal_(std=2)
+    monkey.model.lm_head.bias.data[EOS] -= 2
     return monkey
 
 
