@@ -9,17 +9,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
 from transformers import GenerationConfig, PreTrainedTokenizerFast
 
 from hf_monkey.console import say
 from hf_monkey.corpus import MAX_LENGTH, clean
 from hf_monkey.errors import MonkeyError, TooFewSamples
-from hf_monkey.hub.files import load_fingerprints, load_model, save_model
-from hf_monkey.hub.layout import CARD, FINGERPRINTS, Record
+from hf_monkey.hub.companions import Visit
+from hf_monkey.hub.errors import writing
+from hf_monkey.hub.files import load_fingerprints, load_model
+from hf_monkey.hub.layout import expanded
 from hf_monkey.hub.locate import locate
-from hf_monkey.messages import quote
+from hf_monkey.hub.record import Record
+from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import BOS, EOS, PAD, UNK
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
@@ -42,7 +44,7 @@ class Monkey:
     alphabet: Alphabet
     fingerprints: Fingerprints | None = None
     record: Record = field(default_factory=Record)
-    folder: Path | None = None
+    visit: Visit | None = None
     _warned: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
@@ -59,27 +61,55 @@ class Monkey:
             eos_token_id=EOS,
         )
 
+    def __repr__(self) -> str:
+        record, config = self.record, self.model.config
+        facts = [
+            f"{'Markov model' if config.model_type == 'monkey_markov' else 'LSTM'} of {self.model.num_parameters():,} weights",
+            count(len(self.alphabet.chars), "character"),
+            record.method and record.examples and f"{record.method} on {count(record.examples, 'example')}",
+            "held_out_loss" in record.figures and f"held-out loss {record.figures['held_out_loss']:.3f}",
+            record.unfinished and "unfinished",
+            self.folder and f"from {self.folder}",
+        ]
+        return f"<Monkey: {', '.join(str(fact) for fact in facts if fact)}>"
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the model was loaded from."""
+        return self.visit.folder if self.visit else None
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The lines of its run's `metrics.jsonl`. Only a run's own folder has them."""
+        return self.visit.history() if self.visit else []
+
+    @property
+    def knows_corpus(self) -> bool:
+        """Whether its fingerprints hold every example that it has learned, so that it can tell what is new."""
+        return self.fingerprints is not None and not self.record.partial_fingerprints
+
     @cached_property
     def tokenizer(self) -> PreTrainedTokenizerFast:
         return self.alphabet.tokenizer()
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], device: str | torch.device = "cpu") -> Self:
-        """Load a generator from a folder or a Hub id."""
+        """Load a generator from a folder or a Hub id; `base` is the one that comes with hf-monkey."""
         folder = locate(name)
+        visit = Visit(folder.absolute())
         model, alphabet = load_model(folder)
         if not isinstance(model, MonkeyGenerator):
             raise MonkeyError(f"{name} is a discriminator, which writes no text. Give the folder above it.")
-        return cls(model.to(device), alphabet, load_fingerprints(folder), Record.load(folder), folder.absolute())
+        record = Record.load(folder)
+        if record.unfinished:
+            say(f"The run that made {name} has not finished, so this model is only partly trained.")
+        return cls(model.to(device), alphabet, load_fingerprints(folder, record.fingerprints_checksum), record, visit)
 
     def write(self, folder: Path) -> None:
-        from hf_monkey.hub.card import render_card
+        """The generator alone, with its record, fingerprints and a new card."""
+        from hf_monkey.hub.save import write_generator
 
-        save_model(self.model, self.tokenizer, folder)
-        self.record.save(folder)
-        (folder / CARD).write_text(render_card(self.record, self.model), encoding="utf-8")
-        if self.fingerprints:
-            np.save(folder / FINGERPRINTS, self.fingerprints.values)
+        write_generator(self, folder)
 
     def sample(self, n: int = 10, **options: Any) -> list[str]:
         """Exactly `n` texts that are whole, distinct and not in the corpus.
@@ -101,9 +131,10 @@ class Monkey:
     def stream(self, n: int = 10, **options: Any) -> Iterator[list[str]]:
         """The texts of `sample`, in batches as they are found."""
         request = Request.of({"n": n, **options})
-        if not (self.fingerprints or request.allow_copies or self._warned):
+        if not (self.knows_corpus or request.allow_copies or self._warned):
             self._warned = True
-            say("This model has no fingerprints, so copies of its corpus are not left out. --exclude SOURCE does that.")
+            lack = "no fingerprints of what it learned from an ancestor" if self.fingerprints else "no fingerprints"
+            say(f"This model has {lack}, so samples may be copies. {named('exclude')} leaves out a corpus's texts.")
         return self._batches(request)
 
     def preview(self, n: int = 8, **options: Any) -> list[str]:
@@ -128,17 +159,23 @@ class Monkey:
         return scores
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        """Write the generator as it now is, with its fingerprints and card, into a new or empty folder."""
-        folder = Path(folder)
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise MonkeyError(f"{folder} is in use. Give a new or empty folder.")
-        self.write(folder)
+        """Write the generator as it now is into a new or empty folder, with its card and the models beside it."""
+        from hf_monkey.hub.save import staged, write_all
 
-    def push_to_hub(self, repo: str, public: bool = False, reveal_corpus: bool = False) -> str:
+        folder = expanded(folder)
+        with writing(folder):
+            if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+                raise MonkeyError(f"{folder} is in use. Give a new or empty folder.")
+        with staged(folder) as stage:
+            write_all(self, stage, reveal_corpus=True)
+
+    def push_to_hub(
+        self, repo: str, public: bool = False, reveal_corpus: bool = False, allow_unfinished: bool = False
+    ) -> str:
         """Upload the model, privately unless `public`, and return its address."""
         from hf_monkey.hub.push import push
 
-        return push(self, repo, public, reveal_corpus)
+        return push(self, repo, public, reveal_corpus, allow_unfinished)
 
 
 def _example(text: object) -> str:

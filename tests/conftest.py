@@ -2,7 +2,7 @@ import os
 import sys
 import tempfile
 
-from fake_hub import FakeHub
+from fake_hub import WRITER, FakeHub
 
 # Set before huggingface_hub is imported: no test may reach the real Hub, or the user's token and cache.
 _HOME, _HUB = tempfile.TemporaryDirectory(), FakeHub()
@@ -38,8 +38,8 @@ def gan(tmp_path_factory):
 
 @pytest.fixture
 def hub(monkeypatch):
-    monkeypatch.setenv("HF_TOKEN", "a-token")
-    monkeypatch.setattr(_HUB, "refuses_commits", False)
+    monkeypatch.setenv("HF_TOKEN", WRITER)
+    monkeypatch.setattr(_HUB, "refuses_commits", None)
     for table in (_HUB.repos, _HUB.private, _HUB.downloads):
         table.clear()
     return _HUB

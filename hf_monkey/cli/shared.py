@@ -18,7 +18,7 @@ Sources = Annotated[
     list[str],
     typer.Argument(help="Files, folders, URLs, Hub datasets, - for standard input, or words, hamlet, shakespeare."),
 ]
-Model = Annotated[str, typer.Argument(help="A folder that `train` wrote, or a Hub id.")]
+Model = Annotated[str, typer.Argument(help="A folder that `train` wrote, a Hub id, or base.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 

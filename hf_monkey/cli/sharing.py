@@ -8,17 +8,21 @@ import typer
 from hf_monkey.cli.shared import Model, load, print_lines
 from hf_monkey.errors import MonkeyError
 
+RevealCorpus = Annotated[
+    bool, typer.Option("--reveal-corpus", help="Also share what can give the corpus away, such as its fingerprints.")
+]
+AllowUnfinished = Annotated[bool, typer.Option("--allow-unfinished", help="Share a model whose run did not finish.")]
+
 
 def push(
     model: Model,
     repo: Annotated[str, typer.Argument(help="The Hub repository, such as owner/name.")],
     public: Annotated[bool, typer.Option("--public", help="Allow the repository to be public.")] = False,
-    reveal_corpus: Annotated[
-        bool, typer.Option("--reveal-corpus", help="Also push files from which the corpus can be read back.")
-    ] = False,
+    reveal_corpus: RevealCorpus = False,
+    allow_unfinished: AllowUnfinished = False,
 ) -> None:
     """Upload a model to the Hub, privately by default."""
-    print_lines([load(model).push_to_hub(repo, public, reveal_corpus)])
+    print_lines([load(model).push_to_hub(repo, public, reveal_corpus, allow_unfinished)])
 
 
 def demo(model: Model, port: Annotated[int, typer.Option(min=1, max=65535, help="The port.")] = 7860) -> None:

@@ -1,20 +1,22 @@
 """Save and load models. Loading reads JSON and safetensors only: it runs no code and unpickles nothing."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import fields
+import hashlib
+import inspect
+import io
+import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
-from safetensors.torch import load_file
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import logging
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.layout import CONFIG, FINGERPRINTS, WEIGHTS, read_json
-from hf_monkey.messages import reason
+from hf_monkey.hub.errors import reading
+from hf_monkey.hub.layout import CONFIG, DISCRIMINATOR, FINGERPRINTS, TOKENIZER, WEIGHTS, declared_values, read_json
+from hf_monkey.hub.locate import read_config
 from hf_monkey.models import MonkeyForCausalLM, MonkeyForSequenceClassification, MonkeyMarkovForCausalLM
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import FORMAT_VERSION, READABLE_VERSIONS
@@ -34,44 +36,82 @@ def save_model(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, folde
         model.save_pretrained(folder)
     finally:
         logging.set_tqdm_hook(hook)
+    shutil.copymode(folder / CONFIG, folder / WEIGHTS)  # safetensors makes its file private, whatever the umask
     tokenizer.save_pretrained(folder)
 
 
+def save_weights(model: PreTrainedModel, folder: Path) -> None:
+    """The weights alone, for a model whose other files are written already."""
+    (folder / WEIGHTS).write_bytes(safetensors.torch.save(model.state_dict(), {"format": "pt"}))
+
+
+def save_discriminator(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, folder: Path) -> None:
+    """Below the generator's `folder`. Its code also goes beside the generator, where `subfolder=` looks for it."""
+    save_model(model, tokenizer, folder / DISCRIMINATOR)
+    for code in (folder / DISCRIMINATOR).glob("*.py"):
+        shutil.copyfile(code, folder / code.name)
+
+
 def load_model(folder: Path) -> tuple[PreTrainedModel, Alphabet]:
-    """Unlike `from_pretrained`, this refuses missing weights and heeds only our own keys of the config."""
-    saved = read_json(folder / CONFIG)
-    if (model_class := _CLASSES.get(str(saved.get("model_type")))) is None:
+    """Unlike `from_pretrained`, this refuses missing or damaged weights and heeds only our own keys of the config."""
+    saved = read_config(folder / CONFIG, folder)
+    if (version := saved.pop("format_version", None)) not in READABLE_VERSIONS:
         raise MonkeyError(
-            f"{folder} holds a model of type {saved.get('model_type')!r}, not one of hf-monkey's. "
-            "Give a folder that `train` wrote."
+            f"{folder} has format version {version!r}; this release reads up to {FORMAT_VERSION}. Upgrade hf-monkey."
         )
-    if (version := saved.get("format_version")) not in READABLE_VERSIONS:
-        raise MonkeyError(f"{folder} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade it.")
-    ours = {part.name for part in fields(model_class.config_class)} - {part.name for part in fields(PreTrainedConfig)}
-    with _reading(folder / WEIGHTS):
-        config = model_class.config_class(**{key: value for key, value in saved.items() if key in ours})
-        with torch.device("meta"):
-            model = model_class(config)
-        # Copies, since the file is mapped and may be replaced while the model is in use.
-        model.load_state_dict({key: value.clone() for key, value in load_file(folder / WEIGHTS).items()}, assign=True)
-    tokenizer = read_json(folder / "tokenizer.json")
-    with _reading(folder / "tokenizer.json"):
-        alphabet = Alphabet.of_vocab(tokenizer["model"]["vocab"])
-        if alphabet.vocab_size != config.vocab_size:
-            raise ValueError(f"it has {alphabet.vocab_size} tokens and the model has {config.vocab_size}")
+    model_class = _CLASSES[saved["model_type"]]
+    with reading(folder / CONFIG), torch.device("meta"):
+        model = model_class(_config(model_class.config_class, saved))
+    with reading(folder / WEIGHTS):
+        # Read whole: a file that stays mapped can be replaced neither on Windows nor safely elsewhere.
+        weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
+        _check_weights(weights, model.state_dict())
+        model.load_state_dict(weights, assign=True)
+    with reading(folder / TOKENIZER):
+        alphabet = Alphabet.of_vocab(read_json(folder / TOKENIZER)["model"]["vocab"])
+        if alphabet.vocab_size != model.config.vocab_size:
+            raise ValueError(f"it has {alphabet.vocab_size} tokens and the model has {model.config.vocab_size}")
     return model.float().eval(), alphabet
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # each library has its own errors for a damaged file
-        raise MonkeyError(f"Cannot load {path}: {reason(error)}. Restore the file, or train again.") from error
+def _config(config_class: Any, saved: dict[str, Any]) -> PreTrainedConfig:
+    ours = [base for base in reversed(config_class.__mro__) if base not in PreTrainedConfig.__mro__]
+    values = declared_values(saved, {key: kind for base in ours for key, kind in inspect.get_annotations(base).items()})
+    config = config_class(**values)
+    if values.get("token_counts") is not None and len(config.token_counts) != config.vocab_size:
+        raise ValueError("token_counts does not have one count for each token")
+    return config
 
 
-def load_fingerprints(folder: Path) -> Fingerprints | None:
+def _check_weights(weights: dict[str, torch.Tensor], expected: dict[str, torch.Tensor]) -> None:
+    for name, wanted in expected.items():
+        if (tensor := weights.get(name)) is None or tensor.shape != wanted.shape:
+            raise ValueError(f"it has no {name} of the shape {list(wanted.shape)} that {CONFIG} asks for")
+        if tensor.dtype != wanted.dtype and not (tensor.is_floating_point() and wanted.is_floating_point()):
+            raise ValueError(f"{name} has the type {tensor.dtype}")
+        if not tensor.isfinite().all():
+            raise ValueError(f"{name} holds NaN or infinity")
+
+
+def save_fingerprints(fingerprints: Fingerprints, folder: Path) -> str:
+    """Returns the file's checksum."""
+    np.save(folder / FINGERPRINTS, fingerprints.values)
+    return _checksum((folder / FINGERPRINTS).read_bytes())
+
+
+def load_fingerprints(folder: Path, checksum: str | None) -> Fingerprints | None:
+    """Damaged fingerprints would let copies through without a word. Format 1 has no `checksum`."""
     if not (folder / FINGERPRINTS).exists():
         return None
-    with _reading(folder / FINGERPRINTS):
-        return Fingerprints(np.load(folder / FINGERPRINTS, allow_pickle=False))
+    with reading(folder / FINGERPRINTS):
+        content = (folder / FINGERPRINTS).read_bytes()
+        if checksum not in (None, _checksum(content)):
+            raise ValueError("it is not the file that was saved with this model")
+        values = np.load(io.BytesIO(content), allow_pickle=False)
+        if values.dtype != np.uint64 or values.ndim != 1 or not values.size or (values[1:] <= values[:-1]).any():
+            raise ValueError("it is not a sorted list of 64-bit hashes")
+        return Fingerprints(values)
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

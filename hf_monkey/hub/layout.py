@@ -1,25 +1,31 @@
-"""The names of the files in a model's folder, and the record of how the model was made."""
+"""The names of the files in a model's folder, and the JSON that they hold."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+import math
+import os
+import types
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Union, get_args, get_origin
 
-from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import reason
+from hf_monkey.hub.errors import reading
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
 CARD = "README.md"
 RECORD = "hf_monkey.json"
 FINGERPRINTS = "fingerprints.npy"
+RUN = "run.json"
+METRICS = "metrics.jsonl"
 PRETRAINED = "pretrained"
 DISCRIMINATOR = "discriminator"
+MODEL_TYPES = ("monkey", "monkey_markov", "monkey_discriminator")
 MODEL_FILES = (
     CONFIG,
     WEIGHTS,
     "generation_config.json",
-    "tokenizer.json",
+    TOKENIZER,
     "tokenizer_config.json",
     "configuration_monkey.py",
     "modeling_discriminator.py",
@@ -27,40 +33,56 @@ MODEL_FILES = (
     "modeling_monkey.py",
     "modeling_recurrent.py",
 )
+# Only files of these names go to the Hub, come from it, or are removed from it.
+SHARED_FILES = (
+    CARD,
+    *(
+        f"{part}{name}"
+        for part in ("", f"{PRETRAINED}/", f"{DISCRIMINATOR}/")
+        for name in (*MODEL_FILES, RECORD, FINGERPRINTS)
+    ),
+)
 
 
-@dataclass
-class Record:
-    """What the card is made from. It is pushed, so it holds no path and no text of the corpus.
-
-    Attributes:
-        corpora: The built-in corpora that the model and its ancestors learned, or None if any source was another.
-        samples: Texts of the model's that are not in the corpus.
-    """
-
-    corpora: list[str] | None = None
-    examples: int | None = None
-    method: str | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-    figures: dict[str, float] = field(default_factory=dict)
-    verdict: str | None = None
-    samples: list[str] = field(default_factory=list)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        saved = read_json(folder / RECORD) if (folder / RECORD).exists() else {}
-        return cls(**{part.name: saved[part.name] for part in fields(cls) if part.name in saved})
-
-    def save(self, folder: Path) -> None:
-        write_json(folder / RECORD, asdict(self))
+def expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  Path.expanduser raises for `~x` where x is no user
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    try:
+    with reading(path):
         return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise MonkeyError(f"Cannot read {path}: {reason(error)}. Restore the file, or train again.") from error
 
 
 def write_json(path: Path, content: Any) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def declared_values(saved: Mapping[str, Any], annotations: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries of `saved` that have an annotation. Raises ValueError for one that does not fit it."""
+    values = {key: value for key, value in saved.items() if key in annotations}
+    for key, value in values.items():
+        if not _fits(value, annotations[key]):
+            raise ValueError(f"{key} cannot be {value!r:.40}")
+    return values
+
+
+def _fits(value: Any, annotation: Any) -> bool:
+    """Every number that a model's files hold is a size, a count or a rate, unless its annotation is `Any`."""
+    outer, inner = get_origin(annotation), get_args(annotation)
+    if outer in (types.UnionType, Union):
+        return any(_fits(value, choice) for choice in inner)
+    if outer in (list, tuple):
+        return isinstance(value, list) and all(_fits(item, inner[0]) for item in value)
+    if outer is dict:
+        return isinstance(value, dict) and all(_fits(item, inner[1]) for item in value.values())
+    if annotation in (int, float):
+        return type(value) in (int, annotation) and 0 <= value < math.inf
+    return annotation is Any or type(value) is annotation
+
+
+def __getattr__(name: str) -> Any:  # until training/ imports Record from record.py
+    if name != "Record":
+        raise AttributeError(name)
+    from hf_monkey.hub.record import Record
+
+    return Record

@@ -2,35 +2,79 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.layout import CARD, CONFIG
+from hf_monkey.hub.errors import hub_reason
+from hf_monkey.hub.layout import CONFIG, DISCRIMINATOR, MODEL_TYPES, PRETRAINED, SHARED_FILES, expanded, read_json
 from hf_monkey.messages import reason, suggestion
+
+BASE = Path(__file__).parents[1] / "base"
+_HUB_ID = re.compile(rf"(\w[\w.-]*/\w[\w.-]*)(?:/({PRETRAINED}|{DISCRIMINATOR}))?")
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
-    """A local folder, or the download of `owner/name` or `owner/name/subfolder`. No code is ever downloaded."""
-    path = Path(name).expanduser()
-    on_hub = isinstance(name, str) and re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?:/(pretrained|discriminator))?", name)
-    if on_hub and not Path(path.parts[0]).exists():
-        path = _download(on_hub[1]) / (on_hub[2] or "")
-    elif not path.exists():
-        siblings = [str(other) for other in path.parent.iterdir()] if path.parent.is_dir() else []
-        hint = suggestion(str(path), siblings) or " Give a folder that `train` wrote, or a Hub id such as owner/name."
-        raise MonkeyError(f"There is no model at {name}.{hint}")
-    if not (path / CONFIG).is_file():
-        raise MonkeyError(f"{name} is not a model's folder: it has no {CONFIG}. Give a folder that `train` wrote.")
+    """A local folder, the base model, or the download of `owner/name` or `owner/name/subfolder`."""
+    path = expanded(name)
+    try:
+        if name == "base" and not path.is_dir():
+            return BASE
+        on_hub = isinstance(name, str) and _HUB_ID.fullmatch(name)
+        if on_hub and not Path(path.parts[0]).exists():
+            return _download(on_hub[1], on_hub[2])
+        if not path.exists():
+            siblings = [str(other) for other in path.parent.iterdir()] if path.parent.is_dir() else []
+            hint = suggestion(str(path), [*siblings, "base"])
+            hint = hint or " Give a folder that `train` wrote, `base`, or a Hub id such as owner/name."
+            raise MonkeyError(f"There is no model at {name}.{hint}")
+        if not (path / CONFIG).is_file():
+            raise MonkeyError(f"{name} is not a model's folder: it has no {CONFIG}. Give a folder that `train` wrote.")
+    except OSError as error:
+        raise MonkeyError(f"Cannot open {name}: {error.strerror}. Give a folder that `train` wrote.") from error
     return path
 
 
-def _download(repo: str) -> Path:
-    from huggingface_hub import snapshot_download
+def read_config(path: Path, owner: object) -> dict[str, Any]:
+    """The config at `path`, unless it is of another kind of model. `owner` names that model in the refusal."""
+    config = read_json(path)
+    if (kind := config.get("model_type")) not in MODEL_TYPES:
+        raise MonkeyError(
+            f"{owner} holds a model of type {kind!r}, not one of hf-monkey's. Give a model that `train` made."
+        )
+    return config
+
+
+def _download(repo: str, subfolder: str | None) -> Path:
+    """The config comes first, since another kind of model may be gigabytes. No code is ever downloaded."""
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    with _downloading(repo):
+        config = Path(hf_hub_download(repo, CONFIG, subfolder=subfolder))
+    read_config(config, repo)
+    wanted = [name for name in SHARED_FILES if name.startswith(subfolder or "") and not name.endswith(".py")]
+    with _downloading(repo):
+        return Path(snapshot_download(repo, allow_patterns=wanted), subfolder or "")
+
+
+@contextmanager
+def _downloading(repo: str) -> Iterator[None]:
+    from huggingface_hub import constants
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     try:
-        return Path(snapshot_download(repo, allow_patterns=["*.json", "*.safetensors", "*.npy", f"*{CARD}"]))
-    except Exception as error:
+        yield
+    except RemoteEntryNotFoundError as error:
+        raise MonkeyError(f"{repo} on the Hub has no such model. Give a model that `push` uploaded.") from error
+    except Exception as error:  # the client raises its HTTP library's errors as well as its own
+        if isinstance(error, OSError) and error.errno:
+            raise MonkeyError(
+                f"Cannot keep {repo} in the cache {constants.HF_HUB_CACHE}: {reason(error)}.\n"
+                "Make room there, or set HF_HOME to a folder that you can write to."
+            ) from error
         raise MonkeyError(
-            f"{repo} is no folder here, and the Hub did not give it: {reason(error)}.\n"
-            "Check the spelling; for a private model, log in with `hf auth login`."
+            f"{repo} is no folder here, and the Hub did not give it: {hub_reason(error)}.\n"
+            "Check the spelling and the network; for a private model, log in with `hf auth login`."
         ) from error

@@ -1,92 +1,96 @@
 """Upload a model in one commit, revealing no more of its corpus than the user agreed to."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from huggingface_hub import HfApi, get_token
+from huggingface_hub import HfApi, ModelInfo, get_token
 from huggingface_hub.utils import validate_repo_id
 
 from hf_monkey.console import say
 from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.layout import CARD, DISCRIMINATOR, FINGERPRINTS, MODEL_FILES, PRETRAINED, RECORD
-from hf_monkey.messages import reason
+from hf_monkey.hub.errors import hub_reason, writing
+from hf_monkey.hub.layout import CARD, CONFIG, MODEL_TYPES, SHARED_FILES, read_json
+from hf_monkey.messages import named
 
 if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey
 
-# Only files of these names ever go up, and only they are removed from the repository.
-_FILES = (*MODEL_FILES, RECORD, FINGERPRINTS)
-_COMPANIONS = (CARD, *(f"{part}/{name}" for part in (PRETRAINED, DISCRIMINATOR) for name in _FILES))
+_WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".onnx", ".h5", ".keras", ".msgpack")
 
 
-def check_push(repo: str, readable_model: bool) -> None:
-    """Refuse what can be refused without the network. A `readable_model` gives a private corpus away."""
+def check_push(repo: str, readable_model: bool, public: bool = False) -> ModelInfo:
+    """Refuse a push that would fail or do harm. A `readable_model` gives a private corpus away.
+
+    Only the Hub knows what a token may do, and only of a repository that exists, so a new one is made here.
+    """
     try:
         validate_repo_id(repo)
     except ValueError:
         raise MonkeyError(f"{repo!r} is not a repository name. Give one such as owner/name.") from None
     if readable_model:
         raise MonkeyError(
-            "A Markov model holds its corpus almost word for word. Pass --reveal-corpus to push it all the same."
+            "A Markov model holds its corpus almost word for word. "
+            f"Pass {named('reveal_corpus', True)} to push it all the same."
         )
     if not get_token():
         raise MonkeyError("Pushing needs a Hub token. Log in with `hf auth login`, or set HF_TOKEN.")
+    api = HfApi()
+    with _failing(repo, "Check the name and the network, and log in with a token that may write: `hf auth login`."):
+        repo = api.create_repo(repo, private=not public, exist_ok=True).repo_id
+        api.auth_check(repo, write=True)
+        found = api.model_info(repo)
+        foreign = _holds_another_model(api, found)
+    if foreign:
+        raise MonkeyError(f"{repo} holds a model that is not hf-monkey's, which a push would replace. Name another.")
+    if not (found.private or public):
+        raise MonkeyError(f"{repo} exists and is public. Pass {named('public', True)} to push to it, or name another.")
+    return found
 
 
-def push(monkey: "Monkey", repo: str, public: bool, reveal_corpus: bool) -> str:
+def push(monkey: "Monkey", repo: str, public: bool, reveal_corpus: bool, allow_unfinished: bool) -> str:
     """Returns the repository's address."""
-    from hf_monkey.hub.card import PLACEHOLDER
+    from hf_monkey.hub.save import check_finished, write_all
 
-    reveal = reveal_corpus or monkey.record.corpora is not None
-    check_push(repo, monkey.model.config.model_type == "monkey_markov" and not reveal)
-    with tempfile.TemporaryDirectory() as temporary:
-        stage = Path(temporary)
-        monkey.write(stage)
-        if monkey.folder:
-            _copy_companions(monkey.folder, stage)
-        held_back = [] if reveal else [name for name in (FINGERPRINTS, DISCRIMINATOR) if (stage / name).exists()]
-
-        api = HfApi()
-        with _failing(repo):
-            url = api.create_repo(repo, private=not public, exist_ok=True)
-            private = api.model_info(url.repo_id).private
-        if not private and not public:
-            raise MonkeyError(f"{url.repo_id} exists and is public. Pass --public to push to it, or name another.")
-        (stage / CARD).write_text((stage / CARD).read_text("utf-8").replace(PLACEHOLDER, url.repo_id), "utf-8")
-        with _failing(repo):
+    check_finished(monkey, allow_unfinished)
+    readable = monkey.model.config.model_type == "monkey_markov" and monkey.record.private and not reveal_corpus
+    target = check_push(repo, readable, public)
+    api = HfApi()
+    with writing(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory() as stage:
+        left_out = write_all(monkey, Path(stage), reveal_corpus, target.id)
+        with _failing(repo, "The model is safe on disk. Check the token and the network, then push it again."):
             api.upload_folder(
-                repo_id=url.repo_id,
+                repo_id=target.id,
                 folder_path=stage,
                 commit_message="Upload with hf-monkey",
-                ignore_patterns=[] if reveal else [f"*{FINGERPRINTS}", f"{DISCRIMINATOR}/*"],
-                delete_patterns=[*_FILES, *_COMPANIONS],
+                allow_patterns=list(SHARED_FILES),
+                delete_patterns=list(SHARED_FILES),
             )
-    say(f"Pushed to {url}, which is {'private' if private else 'public'}.")
-    if private and public:
+    url = f"{api.endpoint}/{target.id}"
+    say(f"Pushed to {url}, which is {'private' if target.private else 'public'}.")
+    if target.private and public:
         say("It was private already and stays so, as its history may hold more. Change that in its settings.")
-    if held_back:
-        say(f"Left out {' and '.join(held_back)}, from which the corpus can be read back; --reveal-corpus adds it.")
-    return str(url)
+    if left_out:
+        say(
+            f"Left out, as they can give the corpus away: {', '.join(left_out)}. {named('reveal_corpus', True)} adds them."
+        )
+    return url
 
 
-def _copy_companions(folder: Path, stage: Path) -> None:
-    """What a run left beside the generator. Its card is taken as it stands, since the user may have edited it."""
-    for name in _COMPANIONS:
-        if (folder / name).is_file():
-            (stage / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(folder / name, stage / name)
+def _holds_another_model(api: HfApi, found: ModelInfo) -> bool:
+    names = {file.rfilename for file in found.siblings or ()} - {CARD}
+    if CONFIG not in names:
+        return any(name in SHARED_FILES or name.endswith(_WEIGHT_SUFFIXES) for name in names)
+    with tempfile.TemporaryDirectory() as cache:
+        config = read_json(Path(api.hf_hub_download(found.id, CONFIG, cache_dir=cache)))
+    return config.get("model_type") not in MODEL_TYPES
 
 
 @contextmanager
-def _failing(repo: str) -> Iterator[None]:
+def _failing(repo: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
-        raise MonkeyError(
-            f"Pushing to {repo} failed: {reason(error)}.\n"
-            "The model is safe on disk. Check the token and the network, then run `hf-monkey push`."
-        ) from error
+        raise MonkeyError(f"Cannot push to {repo}: {hub_reason(error)}.\n{remedy}") from error

@@ -47,6 +47,32 @@ def test_a_stopped_run_resumes_to_the_end_that_it_would_have_had(expected, stage
     assert stopped != pytest.approx(expected[folder], abs=0.002)
 
 
+def test_a_stopped_run_is_known_to_be_unfinished(expected, hub, here):
+    folders = {"seqgan": False, "markov": False, "stopped-seqgan/pretrained": False, "stopped-mle": True}
+    assert {name: Monkey.from_pretrained(here / name).record.unfinished for name in folders} == folders
+    Monkey.from_pretrained("stopped-mle").push_to_hub("me/early", allow_unfinished=True)
+    assert b"stopped before its end" in hub.repos["me/early"]["README.md"]
+    (here / "stopped-mle" / "run.json").unlink()  # as on the Hub
+    assert Monkey.from_pretrained("stopped-mle").record.unfinished
+
+
+def test_pushing_again_sends_the_current_code_and_no_samples(expected, hub):
+    monkey = Monkey.from_pretrained("seqgan")
+    monkey.push_to_hub("me/again", reveal_corpus=True)
+    files, code = hub.repos["me/again"], Path(hf_monkey.__file__).parent / "models"
+    scripts = {name: content for name, content in files.items() if name.endswith(".py")}
+    assert {"modeling_monkey.py", "pretrained/modeling_monkey.py", "discriminator/modeling_discriminator.py"} < {
+        *scripts
+    }
+    assert scripts == {name: (code / Path(name).name).read_bytes() for name in scripts}
+    monkey.push_to_hub("me/again")
+    assert not [text for text in monkey.record.samples if text.encode() in b"".join(files.values())]
+    card = files["README.md"].decode()
+    assert "needs transformers 5.0" in card
+    assert "## Samples" not in card
+    assert 'model="me/again"' in card
+
+
 def test_its_settings_still_serve_as_a_recipe(expected):
     monkey = hf_monkey.train("lines.txt", "again", recipe="seqgan/settings.yaml", quiet=True, device="cpu")
     assert nats(monkey, expected["seqgan"]) == pytest.approx(expected["seqgan"], abs=0.05)
