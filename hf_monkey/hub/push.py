@@ -73,9 +73,8 @@ def push(monkey: "Monkey", repo: str, public: bool, reveal_corpus: bool, allow_u
     if target.private and public:
         say("It was private already and stays so, as its history may hold more. Change that in its settings.")
     if left_out:
-        say(
-            f"Left out, as they can give the corpus away: {', '.join(left_out)}. {named('reveal_corpus', True)} adds them."
-        )
+        parts = ", ".join(left_out)
+        say(f"Left out, as they can give the corpus away: {parts}. {named('reveal_corpus', True)} adds them.")
     return url
 
 

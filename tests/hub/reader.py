@@ -21,7 +21,7 @@ def generator(repo, prompts):
         exec(snippet, names)
     generate = names["generate"]
     greedy = generate(prompts, do_sample=False, max_new_tokens=20, batch_size=len(prompts))
-    generate.model.save_pretrained(repo)
+    generate.model.save_pretrained(f"again/{repo}")
     return {"printed": printed, "greedy": [answer["generated_text"] for (answer,) in greedy]}
 
 

@@ -54,7 +54,7 @@ def test_every_model_works_by_its_id(release, hub, gan, markov, tmp_path):
         assert found[repo]["greedy"] == [greedy(monkey, prompt) for prompt in PROMPTS]
         assert len(set(found[repo]["printed"])) >= 4
         assert set("".join(found[repo]["printed"])) <= set(monkey.alphabet.chars)
-        assert (tmp_path / repo / "modeling_recurrent.py").exists()
+        assert (tmp_path / "again" / repo / "modeling_recurrent.py").exists()
     verdicts = rewards.discriminator(gan.folder / "discriminator")(TEXTS)
     assert found["verdicts"] == [pytest.approx(verdicts, abs=1e-4), pytest.approx(verdicts, abs=0.05)]
 
