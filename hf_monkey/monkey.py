@@ -63,10 +63,10 @@ class Monkey:
 
     def __repr__(self) -> str:
         record, config = self.record, self.model.config
-        kind = "Markov model" if config.model_type == "monkey_markov" else "LSTM"
         facts = [
-            f"{kind} of {self.model.num_parameters():,} weights",
+            f"{config.kind} of {self.model.num_parameters():,} weights",
             count(len(self.alphabet.chars), "character"),
+            config.labels and count(len(config.labels), "label"),
             record.method and record.examples and f"{record.method} on {count(record.examples, 'example')}",
             "held_out_loss" in record.figures and f"held-out loss {record.figures['held_out_loss']:.3f}",
             record.unfinished and "unfinished",

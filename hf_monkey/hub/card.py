@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import jinja2
 import yaml
 
-from hf_monkey.console import visible
+from hf_monkey.console import table, visible
 from hf_monkey.errors import MonkeyError
 from hf_monkey.hub.layout import CARD
 from hf_monkey.messages import named, quote
+from hf_monkey.models.configuration_monkey import OLDEST_TRANSFORMERS
 
 if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey
 
-OLDEST_TRANSFORMERS = "5.0"
 # Stands in the card's snippet until a push knows the repository's name.
 PLACEHOLDER = "FOLDER_OR_REPO_ID"
 FIGURES = {
@@ -49,10 +49,12 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
+_TEMPLATES.filters["repr"] = repr
 
 
 def render_card(monkey: "Monkey") -> str:
     record, model = monkey.record, monkey.model
+    sizes = zip(model.config.labels, model.config.label_counts, strict=False)
     metadata: dict[str, object] = {
         "library_name": "transformers",
         "pipeline_tag": "text-generation",
@@ -61,10 +63,10 @@ def render_card(monkey: "Monkey") -> str:
     return _TEMPLATES.get_template("generator.md.jinja").render(
         metadata=yaml.safe_dump(metadata, sort_keys=False).strip(),
         record=record,
-        markov=model.config.model_type == "monkey_markov",
         config=model.config,
         weights=sum(weights.numel() for weights in model.parameters()),
         characters=len(monkey.alphabet.chars),
+        labels=table([["Label", "Examples"], *([repr(name), f"{size:,}"] for name, size in sizes)]),
         method=METHODS.get(record.method or ""),
         figures={label: record.figures[key] for key, label in FIGURES.items() if key in record.figures},
         settings=yaml.safe_dump(record.settings, sort_keys=False, default_flow_style=None).strip(),

@@ -80,6 +80,8 @@ def _config(config_class: Any, saved: dict[str, Any]) -> PreTrainedConfig:
     config = config_class(**values)
     if values.get("token_counts") is not None and len(config.token_counts) != config.vocab_size:
         raise ValueError("token_counts does not have one count for each token")
+    if values.get("label_counts") and len(config.label_counts) != len(config.labels):
+        raise ValueError("label_counts does not have one count for each label")
     return config
 
 
@@ -108,8 +110,13 @@ def load_fingerprints(folder: Path, checksum: str | None) -> Fingerprints | None
         if checksum not in (None, _checksum(content)):
             raise ValueError("it is not the file that was saved with this model")
         values = np.load(io.BytesIO(content), allow_pickle=False)
-        if values.dtype != np.uint64 or values.ndim != 1 or not values.size or (values[1:] <= values[:-1]).any():
-            raise ValueError("it is not a sorted list of 64-bit hashes")
+        if (
+            values.dtype not in (np.uint64, np.uint32)
+            or values.ndim != 1
+            or not values.size
+            or (values[1:] <= values[:-1]).any()
+        ):
+            raise ValueError("it is not a sorted list of hashes")
         return Fingerprints(values)
 
 

@@ -55,7 +55,7 @@ def push(monkey: "Monkey", repo: str, public: bool, reveal_corpus: bool, allow_u
     from hf_monkey.hub.save import check_finished, write_all
 
     check_finished(monkey, allow_unfinished)
-    readable = monkey.model.config.model_type == "monkey_markov" and monkey.record.private and not reveal_corpus
+    readable = monkey.model.config.holds_corpus and monkey.record.private and not reveal_corpus
     target = check_push(repo, readable, public)
     api = HfApi()
     with writing(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory() as stage:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 sys.modules["hf_monkey"] = None
+sys.modules["kernels"] = None  # TRL brings a release of it that the oldest transformers cannot import
 
 import torch  # noqa: E402
 import transformers  # noqa: E402
@@ -17,7 +18,7 @@ def generator(repo, prompts):
     card, printed = Path(hf_hub_download(repo, "README.md")).read_text("utf-8"), []
     names = {"print": printed.append}
     set_seed(0)
-    for snippet in re.findall(r"```python\n(.*?)```", card, re.DOTALL):
+    for _, snippet in re.findall(r"^(`+)python\n(.*?)^\1$", card, re.DOTALL | re.MULTILINE):
         exec(snippet, names)
     generate = names["generate"]
     greedy = generate(prompts, do_sample=False, max_new_tokens=20, batch_size=len(prompts))

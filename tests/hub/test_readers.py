@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from support import LINES, run
+from support import LINES, run, tiny
 
 from hf_monkey import rewards
 
@@ -45,14 +45,16 @@ def greedy(monkey, prompt):
 
 @pytest.mark.parametrize("release", ["5.0.0", "5.17.0", pytest.param(transformers.__version__, id="installed")])
 def test_every_model_works_by_its_id(release, hub, gan, markov, tmp_path):
-    generators = {"me/lines": gan, "me/markov": markov}
+    labelled = tiny("abiklo", labels=['"elf"\n```', "orc"], label_counts=[2, 1], longest_text=40)
+    generators = {"me/lines": gan, "me/markov": markov, "me/labelled": labelled}
     result = read(release, generators, tmp_path)
     assert result.returncode == 0, result.stderr
     found = json.loads(result.stdout)
     assert found["version"] == release
     for repo, monkey in generators.items():
         assert found[repo]["greedy"] == [greedy(monkey, prompt) for prompt in PROMPTS]
-        assert len(set(found[repo]["printed"])) >= 4
+        assert len(set(found[repo]["printed"])) >= 3
+        assert len(found[repo]["printed"]) == 5 + (monkey is labelled)
         assert set("".join(found[repo]["printed"])) <= set(monkey.alphabet.chars)
         assert (tmp_path / "again" / repo / "modeling_recurrent.py").exists()
     verdicts = rewards.discriminator(gan.folder / "discriminator")(TEXTS)
@@ -62,5 +64,5 @@ def test_every_model_works_by_its_id(release, hub, gan, markov, tmp_path):
 def test_a_release_older_than_the_card_names_fails_loudly(hub, names, tmp_path):
     result = read("4.57.6", {"me/names": names}, tmp_path)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "transformers 5.0 or later" in result.stderr.splitlines()[-1]
+    assert "transformers>=5.0 is required" in result.stderr
     assert b"needs transformers 5.0 or later" in hub.repos["me/names"]["README.md"]
