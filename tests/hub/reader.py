@@ -1,12 +1,14 @@
 """What a reader without hf-monkey does with pushed models. Run by test_readers.py; prints its findings as JSON."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
 
 sys.modules["hf_monkey"] = None
-sys.modules["kernels"] = None  # TRL brings a release of it that the oldest transformers cannot import
+if os.environ["PYTHONPATH"]:  # an older transformers, which cannot import this dependency of the newest
+    sys.modules["kernels"] = None
 
 import torch  # noqa: E402
 import transformers  # noqa: E402
