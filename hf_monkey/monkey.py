@@ -25,11 +25,9 @@ from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import BOS, EOS, PAD, UNK
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
-from hf_monkey.sampling.filters import filters_for
+from hf_monkey.sampling.assembly import batches_for
 from hf_monkey.sampling.odds import Score, score_texts
 from hf_monkey.sampling.request import Request
-from hf_monkey.sampling.sampler import PATIENCE, Sampler
-from hf_monkey.sampling.stepper import stepper_for
 from hf_monkey.text.fingerprints import Fingerprints
 
 
@@ -136,27 +134,24 @@ class Monkey:
             self._warned = True
             lack = "no fingerprints of what it learned from an ancestor" if self.fingerprints else "no fingerprints"
             say(f"This model has {lack}, so samples may be copies. {named('exclude')} leaves out a corpus's texts.")
-        return self._batches(request)
+        return batches_for(self, request)
 
     def preview(self, n: int = 8, **options: Any) -> list[str]:
         """Up to `n` texts of `sample`, always the same ones: as many as a moment's search finds."""
         texts: list[str] = []
         with suppress(TooFewSamples):
-            for batch in self._batches(Request.of({"n": n, "seed": 0, **options}), patience=20_000):
+            for batch in batches_for(self, Request.of({"n": n, "seed": 0, **options}), patience=20_000):
                 texts += batch
         return texts
 
-    def _batches(self, request: Request, patience: int = PATIENCE) -> Iterator[list[str]]:
-        stepper = stepper_for(self.model.eval())
-        filters = filters_for(request, self.fingerprints)
-        return Sampler(stepper, self.alphabet, request, filters, patience).batches(request.n)
+    def score(self, texts: str | Iterable[str], label: str | None = None) -> list[Score]:
+        """One record for each text, which is first normalised and trimmed as an example would be.
 
-    def score(self, texts: str | Iterable[str]) -> list[Score]:
-        """One record for each text, which is first normalised and trimmed as an example would be."""
+        With a `label`, the figures say how likely the text is among that label's.
+        """
         pending, scores = iter([texts] if isinstance(texts, str) else texts), []
         while batch := list(islice(pending, 2**17)):
-            batch = list(map(_example, batch))
-            scores += score_texts(self.model.eval(), batch, self.alphabet.encode(batch))
+            scores += score_texts(self.model.eval(), self.alphabet, list(map(_example, batch)), label)
         return scores
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:

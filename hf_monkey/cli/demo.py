@@ -104,10 +104,10 @@ def surprise_of(monkey: Monkey, text: str) -> str:
         return ""
     try:
         (score,) = monkey.score(text)
+        text = str(score["text"])
+        tokens = monkey.alphabet.encode([text]).padded(np.arange(1)).to(monkey.model.device)
     except MonkeyError as error:
         return f"<p>{_escaped(str(error))}</p>"
-    text = str(score["text"])
-    tokens = monkey.alphabet.encode([text]).padded(np.arange(1)).to(monkey.model.device)
     bits = (-token_log_probs(monkey.model, tokens)[0] / math.log(2)).tolist()
     cells = "".join(
         _CELL.format(bits=cost, red=min(cost / 12, 1), char=_escaped(char))

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hf_monkey.models.alphabet import Encoded
+from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import FIRST_CHAR
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.sampling.casing import Casing
+from hf_monkey.sampling.labels import likeliest_labels, opener_of
 from hf_monkey.sampling.scoring import text_nats
+
+UNKNOWN_NATS = 12.0  # the cost of a character that the model lacks: a chance of 1 in 160,000
 
 
 class Score(dict[str, str | float]):
@@ -23,30 +27,41 @@ class Score(dict[str, str | float]):
             raise AttributeError(name) from None
 
 
-def score_texts(model: MonkeyGenerator, texts: Sequence[str], encoded: Encoded) -> list[Score]:
-    """Each monkey's typewriter has a key for every character of the model and one that ends the text."""
-    config, nats = model.config, text_nats(model, encoded)
+def log_probs_of(model: MonkeyGenerator, alphabet: Alphabet, texts: Sequence[str], label: str | None) -> list[float]:
+    """For texts that the model can spell, such as its own."""
+    return (-text_nats(model, alphabet.encode(texts, opener_of(model.config, label)))).tolist()
+
+
+def score_texts(model: MonkeyGenerator, alphabet: Alphabet, texts: Sequence[str], label: str | None) -> list[Score]:
+    """The model reads each text in the letter case that it knows, and without the characters that it lacks.
+
+    Each monkey's typewriter has a key for every character of the model and one that ends the text.
+    """
+    config, cased = model.config, list(map(Casing(alphabet.chars), texts))
+    lacking = dict.fromkeys(map(ord, set("".join(cased)).difference(alphabet.chars)))
+    encoded = alphabet.encode(
+        [text.translate(lacking) for text in cased] if lacking else cased, opener_of(config, label)
+    )
+    sizes = np.array([len(text) + 1 for text in texts])
+    unknown = sizes - encoded.sizes
+    extra = UNKNOWN_NATS * unknown
+
+    nats = text_nats(model, encoded) + extra
     counts = np.array(config.token_counts or [1] * config.vocab_size, dtype=float)
     surprise = np.log(counts.sum() / counts.clip(min=1))
-    columns = [
-        nats,
-        nats / encoded.sizes,
-        log10_tries(nats),
-        log10_tries(encoded.sizes * math.log(config.vocab_size - FIRST_CHAR + 1)),
-        log10_tries(np.add.reduceat(surprise[encoded.ids], encoded.starts[:-1])),
-    ]
-    return [
-        Score(
-            text=text,
-            nats=total,
-            nats_per_char=each,
-            bits_per_char=each / math.log(2),
-            log10_tries=tries,
-            log10_tries_uniform=uniform,
-            log10_tries_frequency=frequency,
-        )
-        for text, total, each, tries, uniform, frequency in zip(texts, *(c.tolist() for c in columns), strict=True)
-    ]
+    columns = {
+        "nats": nats,
+        "nats_per_char": nats / sizes,
+        "bits_per_char": nats / sizes / math.log(2),
+        "log10_tries": log10_tries(nats),
+        "log10_tries_uniform": log10_tries(encoded.sizes * math.log(config.vocab_size - FIRST_CHAR + 1) + extra),
+        "log10_tries_frequency": log10_tries(np.add.reduceat(surprise[encoded.ids], encoded.starts[:-1]) + extra),
+        "unknown": unknown,
+    }
+    fields = {"text": texts} | {name: column.tolist() for name, column in columns.items()}
+    if config.labels:
+        fields["label"] = likeliest_labels(model, encoded)
+    return [Score(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
 
 
 def log10_tries(nats: np.ndarray) -> np.ndarray:

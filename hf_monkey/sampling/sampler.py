@@ -9,6 +9,7 @@ from hf_monkey.errors import TooFewSamples
 from hf_monkey.messages import named
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.sampling.filters import Filter, Filters
+from hf_monkey.sampling.labels import opener_of
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.request import Request
 from hf_monkey.sampling.sources import PILOT, Sources
@@ -39,17 +40,20 @@ class Sampler:
         self.request, self.filters, self.patience = request, Filters(filters), patience
         self.generator = torch.Generator(stepper.device)
         self.generator.manual_seed(self.generator.seed() if request.seed is None else request.seed)
-        params = SamplingParams(request.temperature, request.top_k, request.top_p)
-        self.sources = Sources(stepper, alphabet, request.wish, params, self.generator)
+        temperature = request.temperature or stepper.model.generation_config.temperature
+        params = SamplingParams(temperature, request.top_k, request.top_p)
+        opener = opener_of(stepper.config, request.label)
+        self.sources = Sources(stepper, alphabet, request.wish, opener, params, self.generator)
         self.drawn = self.missed = 0
 
-    def batches(self, n: int) -> Iterator[list[str]]:
-        """The texts, as they are found. Raises `TooFewSamples` after the last if they are fewer than `n`."""
+    def batches(self, n: int, needed: int | None = None) -> Iterator[list[str]]:
+        """`n` texts, as they are found. Raises `TooFewSamples` after the last if they are fewer, or than `needed`."""
+        needed = n if needed is None else needed
         found, patience, guided = 0, float(self.patience), False
         tried = kept = 0  # by the current source; older batches count for less, since new texts get rarer
         while found < n and patience > 0:
             if self._worth_listing(n):
-                yield from self._listed(found, n)
+                yield from self._listed(found, n, needed)
                 return
             wanted = min(n - found, BATCH)
             rows = int((wanted + 2 * wanted**0.5) * (tried + 1) / (kept + 1)) + 1
@@ -67,9 +71,9 @@ class Sampler:
             if texts := texts[: n - found]:
                 found += len(texts)
                 yield texts
-        if found < n:
+        if found < needed:
             why = self._why(self.missed, "missed the wish" if self.request.wish else "did not end")
-            raise TooFewSamples(f"Found {found:,} of {n:,} texts in {self.drawn:,} tries{why}")
+            raise TooFewSamples(f"Found {found:,} of {needed:,} texts in {self.drawn:,} tries{why}")
 
     def _worth_listing(self, n: int) -> bool:
         cap = min(max(self.drawn, n), MOST_LISTED)
@@ -78,7 +82,7 @@ class Sampler:
     def _worth_guiding(self, rows: int) -> bool:
         return self.drawn >= PILOT and self.missed > 0.8 * self.drawn and rows > PARTICLES
 
-    def _listed(self, found: int, n: int) -> Iterator[list[str]]:
+    def _listed(self, found: int, n: int, needed: int) -> Iterator[list[str]]:
         """The rest of the `n` texts from among all the answers, drawn by their exact probabilities."""
         self.filters.rejected.clear()
         answers = self.sources.listed()
@@ -92,12 +96,12 @@ class Sampler:
             return
         order = np.argsort(-log_probs - random.gumbel(size=len(choices)))
         yield choices[order[: min(n - found, len(order))]].tolist()
-        if (found := found + len(choices)) < n:
+        if (found := found + len(choices)) < needed:
             verdict = "no more exist"
             if self.sources.has_longer_answers():
                 verdict = f"others have over {self.sources.limit:,} characters, which takes a {named('max_length')}"
             why = self._why(self.sources.count(MOST_LISTED) - len(answers), "have no chance under these settings")
-            raise TooFewSamples(f"Found {found:,} of {n:,} texts: {verdict}{why}")
+            raise TooFewSamples(f"Found {found:,} of {needed:,} texts: {verdict}{why}")
 
     def _why(self, lost: int, fate: str) -> str:
         """The end of a complaint: what became of the `lost` texts and of those filtered out, and what may help."""

@@ -34,14 +34,20 @@ class Sources:
     """`free` suits a common wish or none, `guided` a rare one, and `listed` one with few answers."""
 
     def __init__(
-        self, stepper: Stepper, alphabet: Alphabet, wish: Wish, params: SamplingParams, generator: torch.Generator
+        self,
+        stepper: Stepper,
+        alphabet: Alphabet,
+        wish: Wish,
+        opener: int,
+        params: SamplingParams,
+        generator: torch.Generator,
     ) -> None:
         self.stepper, self.alphabet, self.wish, self.params, self.generator = stepper, alphabet, wish, params, generator
         automaton = _automaton(wish, alphabet, stepper.config) if wish else None
         prefix = torch.from_numpy(alphabet.encode([wish.prefix]).ids[:-1]).long().to(stepper.device)
         self.tracker = Tracker(automaton, prefix) if automaton else None
         self.limit = automaton.max_length if automaton else stepper.config.text_limit
-        self.origin = Origin.after(stepper, prefix)
+        self.origin = Origin.after(stepper, prefix, torch.tensor([opener]))
         self.most_rows = most_rows(stepper, self.limit)
         self._pilot: list[Tensor] = []
 

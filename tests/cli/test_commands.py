@@ -49,7 +49,6 @@ def test_too_few_samples_are_printed_with_status_1(cli, names):
         (["train", "names.txt", "--steps", "-1"], "--steps"),
         (["sample", "./nowhere"], "no model at"),
         (["sample", "MODEL", "--top-p", "2"], "--top-p"),
-        (["score", "MODEL", "baЖ"], "'Ж'"),
         (["score", "MODEL"], "nothing to score"),
         (["eval", "MODEL"], "--data"),
         (["corpus", "\x1b[2Jgone.txt"], "\\x1b[2J"),

@@ -12,7 +12,7 @@ from hf_monkey.sampling.constraints.automaton import compile_wish
 from hf_monkey.sampling.constraints.wish import Wish
 
 LATIN = string.ascii_lowercase + " .-é"
-ATOMS = [*"abAéÉ٣ ſs.", "\n", "ñ", r"\w", r"\W", r"\d", r"\D", r"\s", r"\S", "[a-z]", "[^a]", r"[^\dA]", r"[b\s]", ""]
+ATOMS = [*"aAéÉ٣ ſs.", "\n", "ñ", r"\w", r"\W", r"\d", r"\D", r"\s", r"\S", "[a-z]", "[^a]", r"[^\dA]", r"[b\s]", ""]
 REPEATS = ["*", "+", "?", "*?", "+?", "??", "{2}", "{0}", "{,2}", "{1,2}?", "{2,}"]
 
 
@@ -64,7 +64,7 @@ def check(wish, chars, expected):
 
 
 def test_patterns_equal_re_fullmatch():
-    rng, chars = random.Random(0), list("abAéÉ٣ \nſ")
+    rng, chars = random.Random(0), list("asAéÉ٣ \nſ")
     texts = all_texts(chars, 4)
     for _ in range(600):
         pattern = rng.choice(["", "", "(?i)", "(?s)", "(?a)"]) + random_pattern(rng, 4)
@@ -170,7 +170,7 @@ def test_huge_patterns_are_refused_quickly(pattern):
         (Wish(contains=["a", "*"]), "'*', which contains"),
         (Wish(pattern="ü?añ"), "write 'ñ', which pattern"),
         (Wish(pattern=r"a\d"), "a digit"),
-        (Wish(pattern="[A-Z]a"), "set with 'A'"),
+        (Wish(pattern="[А-Я]a"), "set with 'А'"),
         (Wish(pattern="(a"), "not valid"),
         (Wish(pattern="a{99999999999}"), "not valid"),
         (Wish(pattern=r"(a)\1"), "back-reference"),

@@ -72,6 +72,6 @@ def test_scoring_takes_the_longest_text_and_refuses_what_it_cannot_score():
     monkey = tiny()
     assert monkey.score([]) == []
     assert math.isfinite(monkey.score(["ab" * 5000, "a"])[0].log10_tries)
-    for texts, cause in ((["a" * 10_001], "10,000"), ([3], "int"), (["az"], "'z'")):
+    for texts, cause in ((["a" * 10_001], "10,000"), ([3], "int")):
         with pytest.raises(MonkeyError, match=cause):
             monkey.score(texts)

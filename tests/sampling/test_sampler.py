@@ -68,7 +68,7 @@ def test_no_sample_is_untrimmed_or_cut_off():
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"pattern": "xx[xkt]"}, {"xxx", "xxk", "xxt"}),
+        ({"pattern": "xx[bkt]"}, {"xxb", "xxk", "xxt"}),
         ({"pattern": f"{NAMES[0]}|xk|xb", "exclude": ["xb"]}, {"xk"}),
         ({"pattern": NAMES[0]}, set()),
     ],

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import named
 from hf_monkey.sampling.constraints.pattern import MAX_STATES, Budget, Dfa, Pattern, TooLarge, explore
 from hf_monkey.sampling.constraints.wish import MAX_LENGTH, Wish
 
@@ -94,7 +95,7 @@ def compile_wish(wish: Wish, chars: Sequence[str], longest: int) -> Automaton:
         what = "pattern" if wish.pattern and not wish.contains else "wish"
         raise MonkeyError(
             f"The {what} is too complex for an automaton of at most {MAX_STATES:,} states. Use smaller repeat counts "
-            "or fewer parts, and set lengths with min_length and max_length."
+            f"or fewer parts, and set lengths with {named('min_length')} and {named('max_length')}."
         ) from None
     if (shortest := int(automaton.shortest()[START])) > automaton.max_length:
         raise MonkeyError(_contradiction(rules, classes, chars))
@@ -107,10 +108,10 @@ def _rules(wish: Wish, alphabet: str) -> tuple[np.ndarray, dict[str, Dfa | range
     position = {char: alphabet.find(char) for _, text in literals for char in text}
     for name, text in literals:
         if lacking := [repr(char) for char in dict.fromkeys(text) if position[char] < 0]:
-            raise _lacks(lacking, f"{name} {text!r}")
+            raise _lacks(lacking, f"{named(name)} {text!r}")
     pattern = None if wish.pattern is None else Pattern(wish.pattern, alphabet)
     if pattern and (lacking := pattern.lacking()):
-        raise _lacks(lacking, f"pattern {wish.pattern!r}")
+        raise _lacks(lacking, f"{named('pattern')} {wish.pattern!r}")
 
     spaces = [at for at, char in enumerate(alphabet) if char.isspace()]
     atoms = pattern.atoms if pattern else []
@@ -126,13 +127,17 @@ def _rules(wish: Wish, alphabet: str) -> tuple[np.ndarray, dict[str, Dfa | range
     for name, text in literals:
         if text:
             budget.spend(len(text) * (1 if name == "prefix" else len(distinct)))
-            rules[f"{name} {text!r}"] = _literal(name, classes[[position[c] for c in text]].tolist(), len(distinct))
+            rules[f"{named(name)} {text!r}"] = _literal(
+                name, classes[[position[c] for c in text]].tolist(), len(distinct)
+            )
     if pattern:
-        rules[f"pattern {wish.pattern!r}"] = pattern.determinise([sorted(set(classes[a].tolist())) for a in atoms])
+        rules[f"{named('pattern')} {wish.pattern!r}"] = pattern.determinise(
+            [sorted(set(classes[a].tolist())) for a in atoms]
+        )
     if wish.min_length:
-        rules[f"min_length {wish.min_length}"] = range(wish.min_length, _NEVER)
+        rules[f"{named('min_length')} {wish.min_length}"] = range(wish.min_length, _NEVER)
     if wish.max_length:
-        rules[f"max_length {wish.max_length}"] = range(1, wish.max_length + 1)
+        rules[f"{named('max_length')} {wish.max_length}"] = range(1, wish.max_length + 1)
     return classes, rules
 
 

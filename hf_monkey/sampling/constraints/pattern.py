@@ -194,19 +194,23 @@ class Pattern:
     def _atom(self, op: Any, value: Any, flags: int) -> int:
         key = (op, tuple(value) if op is _parser.IN else value, flags)
         if key not in self._atom_numbers:
-            if op is _parser.LITERAL and not flags & re.IGNORECASE:
-                members = [at] if (at := self._alphabet.find(chr(value))) >= 0 else []
-            else:
-                state = _parser.State()
-                state.flags = flags
-                run = (_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, _parser.SubPattern(state, [(op, value)])))
-                runs = _compiler.compile(_parser.SubPattern(state, [run])).finditer(self._alphabet)
-                members = [at for found in runs for at in range(*found.span())]
-                self._budget.spend(200 + len(self._alphabet) // 8 + len(members))
+            # What the model has only in the other letter case stands for that.
+            members = self._members(op, value, flags) or self._members(op, value, flags | re.IGNORECASE)
             self._atom_numbers[key] = len(self.atoms)
             self.atoms.append(members)
             self._atom_names.append(repr(chr(value)) if op is _parser.LITERAL else _name_set(op, value))
         return self._atom_numbers[key]
+
+    def _members(self, op: Any, value: Any, flags: int) -> list[int]:
+        if op is _parser.LITERAL and not flags & re.IGNORECASE:
+            return [at] if (at := self._alphabet.find(chr(value))) >= 0 else []
+        state = _parser.State()
+        state.flags = flags
+        run = (_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, _parser.SubPattern(state, [(op, value)])))
+        runs = _compiler.compile(_parser.SubPattern(state, [run])).finditer(self._alphabet)
+        members = [at for found in runs for at in range(*found.span())]
+        self._budget.spend(200 + len(self._alphabet) // 8 + len(members))
+        return members
 
 
 def _name_set(op: Any, value: Any) -> str:

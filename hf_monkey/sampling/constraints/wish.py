@@ -1,5 +1,6 @@
 """What a user asks of every sample."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from numbers import Integral
 
 from hf_monkey.corpus import MAX_LENGTH
 from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import named
+
+BLANK_LINE = re.compile(r"\n\s*\n")
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ class Wish:
             object.__setattr__(self, name, value)
         if self.min_length and self.max_length and self.min_length > self.max_length:
             raise MonkeyError(
-                f"min_length {self.min_length} is more than max_length {self.max_length}. Change one of them."
+                f"{named('min_length', self.min_length)} is more than {named('max_length', self.max_length)}. "
+                "Change one of them."
             )
 
     def __bool__(self) -> bool:
@@ -54,7 +59,9 @@ class Wish:
 def _text(name: str, value: object) -> str:
     """The text in NFC, as the examples are. None counts as no text."""
     if value is not None and not isinstance(value, str):
-        raise MonkeyError(f"{name} must be text, not {type(value).__name__}. Pass a string.")
+        raise MonkeyError(f"{named(name)} must be text, not {type(value).__name__}. Pass a string.")
+    if name != "pattern" and BLANK_LINE.search(value or ""):
+        raise MonkeyError(f"{named(name)} holds a blank line, which would end a passage. Remove it.")
     return unicodedata.normalize("NFC", value or "")
 
 
@@ -62,5 +69,5 @@ def _length(name: str, value: object, least: int) -> int | None:
     if value is None:
         return None
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= MAX_LENGTH:
-        raise MonkeyError(f"{name} cannot be {value!r}. Give a whole number from {least} to {MAX_LENGTH:,}.")
+        raise MonkeyError(f"{named(name)} cannot be {value!r}. Give a whole number from {least} to {MAX_LENGTH:,}.")
     return int(value)
