@@ -1,17 +1,16 @@
-"""Chooses the column of a table that holds the examples."""
+"""Chooses the columns that hold the examples and their labels, whatever the format of the table."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from hf_monkey.corpus.reading import Part
+from hf_monkey.corpus.reading import Part, Reading, Wanted
 from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import quote
+from hf_monkey.messages import named, quote
 from hf_monkey.text.examples import clean
 
+ALL = "all"  # stands for every column of text
+SAMPLE = 200  # cells that tell what a column holds
 _PREFERRED = ("text", "name")
 _FIGURE = re.compile(r"\W*\d[\d\WeETZ]*|(?i:true|false)")
 _GAPS = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a")
@@ -19,22 +18,8 @@ _GAPS = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a")
 
 @dataclass
 class Column:
-    name: str  # empty if the table has no header; dots join the keys of nested JSON
-    cells: pa.ChunkedArray
-
-    def sample(self) -> list[str]:
-        """The first few cells that hold text."""
-        kind = self.cells.type.value_type if pa.types.is_dictionary(self.cells.type) else self.cells.type
-        if kind not in (pa.string(), pa.large_string(), pa.string_view()):
-            return []
-        found: list[str] = []
-        for start in range(0, len(self.cells), 1000):
-            found += filter(
-                None, pc.utf8_trim_whitespace(self.cells[start : start + 1000].cast(pa.string())).to_pylist()
-            )
-            if len(found) >= 100:
-                break
-        return found
+    name: str  # empty if the table has no header; dots join the keys of nested data
+    sample: list[str]  # the first cells that hold anything
 
 
 def fold(name: str) -> str:
@@ -57,77 +42,76 @@ def are_figures(cells: Sequence[str]) -> bool:
     return 2 * sum(map(is_figure, known)) > len(known)
 
 
-def position(wanted: str | int | None) -> int | None:
-    return int(wanted) if wanted is not None and str(wanted).isdecimal() else None
+def position(wanted: Wanted) -> int | None:
+    return int(wanted) if wanted is not None and re.fullmatch("[0-9]{1,9}", str(wanted)) else None
 
 
-def read_table(table: pa.Table, part: Part, wanted: str | int | None) -> None:
-    table = table.flatten()
-    columns = [Column(name, _unnest(cells)) for name, cells in zip(table.column_names, table.columns, strict=True)]
-    read_columns(columns, part, wanted)
+def choose(columns: list[Column], part: Part, reading: Reading) -> tuple[list[int], int | None]:
+    """The indices of the columns of examples, of which there is one unless all are asked for, and of the labels."""
 
+    def refusal(cause: str, option: str) -> MonkeyError:
+        return MonkeyError(f"{cause}. Choose one with {named(option)}, by name or position:\n{_listed(columns)}")
 
-def read_columns(columns: list[Column], part: Part, wanted: str | int | None) -> None:
-    """Put the cells of the column that is wanted, or else of the obvious one, in `part`."""
-    if not any(len(column.cells) for column in columns):
-        return
+    def title(index: int) -> str:
+        return quote(columns[index].name) if columns[index].name else str(index + 1)
+
     label = None
-    if part.label_column is not None:
-        label = (position(part.label_column) or _named(columns, part.label_column, part)[0] + 1) - 1
-        part.labels = [cell or "" for cell in columns[label].cells.cast(pa.string()).to_pylist()]
-    number = position(wanted)
-    if number is not None and 1 <= number <= len(columns):
-        index = number - 1
+    if reading.label is not None:
+        meant = _meant(columns, reading.label)
+        if len(meant) != 1:
+            raise refusal(f"{part.where} has {'more than one' if meant else 'no'} column {reading.label!r}", "label")
+        label = meant[0]
+    others = [index for index in range(len(columns)) if index != label]
+    candidates = others if reading.column is None else _meant(columns, reading.column)
+
+    if not candidates and reading.column == ALL:
+        chosen = _textual(columns, others) or others
+        part.notes.append("every column of text")
+    elif not candidates and reading.column is not None:
+        raise refusal(f"{part.where} has no column {reading.column!r}", "column")
+    elif candidates in ([], [label]):
+        raise refusal(f"The labels of {part.where} need a column apart from that of the examples", "label")
     else:
-        index = _obvious(columns, [other for other in _named(columns, wanted, part) if other != label], part)
-    chosen = columns[index]
-    try:
-        part.cells = chosen.cells.cast(pa.string())
-    except pa.ArrowException:
-        raise _refusal(f"Column {quote(chosen.name)} of {part.where} is not text", columns) from None
-    if chosen.name or len(columns) > 1:
-        part.notes.append(f"column {quote(chosen.name) if chosen.name else index + 1}")
+        chosen = _obvious(columns, [index for index in candidates if index != label])
+        if len(chosen) != 1:
+            raise refusal(f"{part.where} has {'several columns' if chosen else 'no column'} of text", "column")
+        if len(columns) > 1 or columns[0].name:
+            part.notes.append(f"column {title(chosen[0])}")
+    if label is not None:
+        part.notes.append(f"labels from column {title(label)}")
+    return chosen, label
 
 
-def _named(columns: list[Column], wanted: str | int | None, part: Part) -> list[int]:
+def _meant(columns: list[Column], wanted: str | int) -> list[int]:
     """The columns that `wanted` may mean, by the strictest comparison that finds any."""
-    if wanted is None:
-        return list(range(len(columns)))
-    name = str(wanted)
-    for found in (
-        [index for index, column in enumerate(columns) if column.name == name],
-        [index for index, column in enumerate(columns) if fold(column.name) == fold(name)],
-        [index for index, column in enumerate(columns) if f".{fold(name)}." in f".{fold(column.name)}."],
-    ):
-        if found:
-            return found
-    raise _refusal(f"{part.where} has no column {name!r}", columns)
+    number, name = position(wanted), str(wanted)
+    if number is not None and 1 <= number <= len(columns):
+        return [number - 1]
+    return (
+        [index for index, column in enumerate(columns) if column.name == name]
+        or [index for index, column in enumerate(columns) if fold(column.name) == fold(name)]
+        or [index for index, column in enumerate(columns) if f".{fold(name)}." in f".{fold(column.name)}."]
+    )
 
 
-def _obvious(columns: list[Column], candidates: list[int], part: Part) -> int:
-    if len(candidates) == 1:
-        return candidates[0]
-    samples = {index: columns[index].sample() for index in candidates}
-    used = [index for index in candidates if samples[index] or columns[index].name]
-    textual = [index for index in used if samples[index] and not are_figures(samples[index])]
+def _textual(columns: list[Column], candidates: list[int]) -> list[int]:
+    return [index for index in candidates if columns[index].sample and not are_figures(columns[index].sample)]
+
+
+def _obvious(columns: list[Column], candidates: list[int]) -> list[int]:
+    """The one candidate that stands out, or else those that hold text."""
+    textual = _textual(columns, candidates)
     preferred = [index for index in candidates if fold(columns[index].name.rpartition(".")[2]) in _PREFERRED]
+    if textual:
+        preferred = [index for index in preferred if not are_figures(columns[index].sample)]
     outermost = [index for index in preferred if "." not in columns[index].name]
-    for found in (outermost, preferred, textual, used):
-        if len(found) == 1:
-            return found[0]
-    raise _refusal(f"{part.where} has {'several columns' if textual else 'no column'} of text", columns)
+    used = [index for index in candidates if columns[index].sample or columns[index].name]
+    return next((found for found in (candidates, outermost, preferred, textual, used) if len(found) == 1), textual)
 
 
-def _refusal(cause: str, columns: list[Column]) -> MonkeyError:
+def _listed(columns: list[Column]) -> str:
     described = []
     for number, column in enumerate(columns[:30], start=1):
-        sample = column.sample()
-        shown = quote(sample[0], 20) if sample else "no text"
-        described.append(" ".join([str(number), *column.name.split(), f"({shown})"]))
-    more = f" and {len(columns) - 30:,} more" if len(columns) > 30 else ""
-    return MonkeyError(f"{cause}. Choose one with --column, by name or position:\n{', '.join(described)}{more}")
-
-
-def _unnest(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column of lists, such as the tokens of each sentence, stands for their items."""
-    return pc.list_flatten(cells) if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type) else cells
+        shown = quote(column.sample[0], 20) if column.sample else "no text"
+        described.append(" ".join([str(number), *column.name[:60].split(), f"({shown})"]))
+    return ", ".join(described) + (f" and {len(columns) - 30:,} more" if len(columns) > 30 else "")

@@ -1,104 +1,126 @@
-"""Finds the header, if there is one, in a grid of strings from a CSV file or a worksheet."""
+"""Reads rows of strings, from a text file or a worksheet, with titles, header and total still in them."""
 
+import math
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 
-import pyarrow as pa
+from hf_monkey.corpus.columns import SAMPLE, Column, are_figures, choose, fold
+from hf_monkey.corpus.header import Row, find_header, unlike, width
+from hf_monkey.corpus.reading import WHOLE, Part, Reading
+from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import count, named, quote
 
-from hf_monkey.corpus.columns import Column, are_figures, fold, is_figure, is_gap, position, read_columns
-from hf_monkey.corpus.reading import Part
-from hf_monkey.messages import count, quote
+Rows = Callable[[], Iterable[Row]]  # gives them anew each time, so that a large table is never held whole
 
-HEAD = 200  # rows that decide the layout
-_MOST_TITLES = 10
-_LABEL = re.compile(
-    r"(?:(?:first|last|full|given|family|sur|fore|user) ?)?names?"
-    r"|(?:text|word|line|title|sentence|example|label|value|id)s?"
-)
-
-Row = list[str]
-
-
-def is_label(cell: str, wanted: str | int | None) -> bool:
-    """Whether a cell is the column name that was asked for, or a very common one."""
-    asked = wanted is not None and position(wanted) is None and fold(cell) == fold(str(wanted))
-    return asked or _LABEL.fullmatch(fold(cell)) is not None
+_HEAD = 5 * SAMPLE  # rows that decide the layout
+_TOTAL = re.compile(r"(?:grand )?totals?\W*|sum\W*")
 
 
-def read_grid(grid: list[pa.ChunkedArray], part: Part, wanted: str | int | None) -> None:
-    """Read a table given as columns of equal length, with titles and header still in them."""
-    named_too = part.label_column if wanted is None and position(part.label_column) is None else wanted
-    heads = [[(cell or "").strip() for cell in column[:HEAD].to_pylist()] for column in grid]
-    rows = [list(row) for row in zip(*heads, strict=True)]
-    top = _top(rows, wanted)
-    if _groups_columns(rows[top:], wanted):
-        top += 1
-    first = rows[top] if rows else [""] * len(grid)
-    header = _is_header(first, [head[top + 1 :] for head in heads], part.name, named_too)
-    # With no header to mark the start, a lone cell that touches the table may be a row with gaps, or a comment.
-    while not header and top and any(rows[top - 1]) and not rows[top - 1][0].startswith("#"):
-        top, header = top - 1, None
-    if titles := [next(filter(None, row)) for row in rows[:top] if any(row)]:
+def read_grid(rows: Rows, part: Part, reading: Reading, even: bool = False) -> None:
+    """Put the wanted cells in `part`. If the rows must be `even`, one with a cell too many is an error."""
+    head = [[cell.strip() for cell in row] for row in islice(rows(), _HEAD)]
+    header = find_header(head, part.name, reading)
+    start = _first_row(head) if header is None else header + 1
+    body = [row for row in head[start:] if any(row)]
+    if not body:
+        return
+    if titles := [next(filter(None, row)) for row in head[: start if header is None else header] if any(row)]:
         part.notes.append(f"{count(len(titles), 'row')} above the table left out ({quote(titles[0])})")
-    names = first if header else [""] * len(grid)
-    start = top + 1 if header else top
-    read_columns([Column(name, cells[start:]) for name, cells in zip(names, grid, strict=True)], part, wanted)
-    if header is None and len(part.cells):
-        cell = part.cells[0].as_py() or ""
-        part.notes.append(
-            f"the first row ({quote(cell)}) is kept as an example: if it is a header, name it in --column"
-        )
-    elif not header:
-        part.notes.append("no header")
-    elif len(part.cells) and _is_header(rows[start], [head[start + 1 :] for head in heads], "", None):
-        cell = part.cells[0].as_py() or ""
-        part.notes.append(
-            f"the row below the header ({quote(cell)}) is kept as an example: if it is a heading, delete it"
-        )
-    last = [cell for cell in (part.cells[-5:].to_pylist() if part.cells else []) if cell and cell.strip()]
-    if len(grid) > 1 and last and fold(last[-1]).rstrip(":") in ("total", "totals", "grand total", "sum"):
-        part.notes.append(f"the last row ({quote(last[-1])}) is kept as an example: if it is a sum, delete it")
+
+    names = [] if header is None else head[header]
+    if even:
+        size = len(names) or max(len(body[0]), Counter(map(len, body)).most_common(1)[0][0])
+    else:
+        size = max(map(len, [names, *body]))
+    columns = [Column(_at(names, i), [row[i] for row in body if _at(row, i)][:SAMPLE]) for i in range(size)]
+    chosen, label = choose(columns, part, reading)
+
+    def data() -> Iterable[Row]:
+        return islice(rows(), start, None)
+
+    def cells_at(index: int) -> list[str]:
+        return [_at(row, index) for row in data()]
+
+    part.columns = [(column.name, partial(cells_at, index)) for index, column in enumerate(columns)]
+    cells: list[str | None] = []
+    labels: list[str] = []
+    heading, repeats, last = _at(names, chosen[0]), 0, (0, body[0])
+    for row in data():
+        if even and len(row) > size:
+            _refuse_extra(row[size:], part)
+        picked = [_at(row, index) for index in chosen]
+        if heading and picked[0].strip() == heading and _repeats(row, names):
+            repeats += 1
+            cells.append(None)
+        else:
+            if any(picked):
+                last = len(cells), row
+            cells += picked
+        if label is not None:
+            labels += [_at(row, label)] * (len(cells) - len(labels))
+    part.cells, part.labels = cells, None if label is None else labels
+
+    if repeats:
+        part.notes.append(f"{count(repeats, 'repeated header')} left out")
+    if size > 1 and (word := next((cell for cell in last[1] if _TOTAL.fullmatch(fold(cell))), None)):
+        if any(_is_sum(last[1], data(), i) for i, column in enumerate(columns) if are_figures(column.sample)):
+            cells[last[0] : last[0] + len(chosen)] = [None] * len(chosen)
+            part.notes.append(f"1 closing row of sums left out ({quote(word)})")
+        else:
+            part.notes.append(f"the last row ({quote(word)}) is kept, since it holds no sum")
+    _note_doubt(header is not None, body, _at(body[0], chosen[0]), part)
 
 
-def _top(rows: list[Row], wanted: str | int | None) -> int:
-    """The index of the table's first row, below any titles."""
-    widths = [sum(map(bool, row)) for row in rows]
-    filled = [index for index, width in enumerate(widths) if width]
-    if not filled:
+def _at(row: Row, index: int) -> str:
+    return row[index] if index < len(row) else ""
+
+
+def _first_row(rows: list[Row]) -> int:
+    """Where a table with no header starts: below comments, and below lone cells that a blank row sets apart."""
+    wide = next((index for index, row in enumerate(rows[:10]) if width(row) > 1), 0)
+    apart = (index + 1 for index in reversed(range(wide)) if not any(rows[index]) or rows[index][0].startswith("#"))
+    return next(apart, 0)
+
+
+def _repeats(row: Row, names: Row) -> bool:
+    # Under the lone heading "word", the same again is more likely to be one of the words.
+    headings = [fold(name) for name in names if name]
+    return [fold(cell) for cell in row if cell.strip()] == headings and headings not in (["word"], ["words"])
+
+
+def _is_sum(last: Row, rows: Iterable[Row], index: int) -> bool:
+    """Whether the last row has the sum of a column, with a point or a comma as the decimal mark."""
+    cells = [_at(row, index) for row in rows if not any(_TOTAL.fullmatch(cell.strip().lower()) for cell in row)]
+    for mark in ".,":
+        total = _number(_at(last, index), mark)
+        if total and math.isclose(total, sum(_number(cell, mark) for cell in cells), rel_tol=0.005):
+            return True
+    return False
+
+
+def _number(cell: str, mark: str) -> float:
+    try:
+        return float(re.sub(f"[^-0-9{mark}]", "", cell).replace(",", "."))
+    except ValueError:
         return 0
-    usual = Counter(widths[index] for index in filled).most_common(1)[0][0]
-    candidates = filled[: _MOST_TITLES + 1]
-    # A row with a label is the header if what is above stands apart: narrower, a blank row away, or a phrase.
-    for index in candidates:
-        if widths[index] >= min(usual, 2) and any(is_label(cell, wanted) for cell in rows[index]):
-            above = [other for other in candidates if other < index]
-            phrases = all(widths[other] == 1 and " " in "".join(rows[other]) for other in above)
-            if phrases or not widths[index - 1] or all(widths[other] < widths[index] for other in above):
-                return index
-    # Failing that, a title is a lone cell at the start of its row, over a wider table.
-    left = min(next(column for column, cell in enumerate(rows[index]) if cell) for index in filled)
-    below_titles = (index for index in candidates if usual == 1 or widths[index] > 1 or not rows[index][left])
-    return next(below_titles, filled[0])
 
 
-def _groups_columns(rows: list[Row], wanted: str | int | None) -> bool:
-    """Whether the first row is the upper half of a header: a few headings over a fuller row of names."""
-    if len(rows) < 3 or sum(map(bool, rows[0])) >= sum(map(bool, rows[1])) or any(map(is_figure, rows[1])):
-        return False
-    return _is_header(rows[1], [list(cells) for cells in zip(*rows[2:], strict=True)], "", wanted) is True
+def _refuse_extra(extra: Row, part: Part) -> None:
+    if stray := next(filter(None, map(str.strip, extra)), None):
+        raise MonkeyError(
+            f"A row of {part.where} has more cells than the rest: {quote(stray)} is left over. "
+            f"Quote each cell that holds the separator, or read whole lines with {named('separator', WHOLE)}."
+        )
 
 
-def _is_header(row: Row, below: list[list[str]], stem: str, wanted: str | int | None) -> bool | None:
-    """Whether `row` names the columns `below`; None if nothing tells."""
-    if any(is_label(cell, wanted) for cell in row):
-        return True
-    over_figures = [cell for cell, cells in zip(row, below, strict=True) if are_figures(cells) and not is_gap(cell)]
-    if any(map(is_figure, over_figures)):
-        return False if all(map(is_figure, over_figures)) else None
-    if over_figures and sum(map(bool, row)) > 1:
-        return True
-    # A file is often named after its column: "city" in city.csv, "smiles" in smiles_qm9.csv.
-    words = re.split(r"[\W_]+", stem.casefold())
-    if any(len(cell) > 2 and (fold(cell) in words or f"{fold(cell)}s" in words) for cell in row):
-        return True
-    return None
+def _note_doubt(has_header: bool, body: list[Row], first: str, part: Part) -> None:
+    differs = unlike(body[0], body[1:])
+    if has_header and differs:
+        part.notes.append(f"the row below the header ({quote(first)}) is kept: if it is a heading, delete it")
+    elif not has_header and differs is None:
+        part.notes.append(f"the first row ({quote(first)}) is kept: if it is a header, name it in {named('column')}")
+    elif not has_header:
+        part.notes.append("no header")

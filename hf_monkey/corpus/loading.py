@@ -1,4 +1,4 @@
-"""`load_corpus` and the `Corpus` that it returns, and `load_rows`."""
+"""`load_corpus` and the `Corpus` that it returns, and the two readers that keep every row."""
 
 from __future__ import annotations
 
@@ -9,17 +9,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
+from hf_monkey.corpus.columns import fold
 from hf_monkey.corpus.examples import Cleaner, one_line
 from hf_monkey.corpus.labels import Labeller
 from hf_monkey.corpus.reading import Part, Reading
+from hf_monkey.corpus.sources import read_source
 from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import count
+from hf_monkey.messages import count, named
 from hf_monkey.text.examples import clean
 
 if TYPE_CHECKING:
     import datasets
 
 Source: TypeAlias = Union[str, os.PathLike, Sequence[str], Sequence[os.PathLike], "datasets.Dataset"]
+
+_MOST_COLUMNS = 50
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def load_corpus(
     """
     reading = Reading(column, encoding, unit, separator, label, label_by_file)
     cleaner = Cleaner(unit)
-    labeller = Labeller(cleaner) if reading.labelled else None
+    labeller = Labeller(cleaner) if label is not None or label_by_file else None
     distinct: dict[Any, None] = {}
     parts: list[Part] = []
     seen = 0
@@ -142,16 +146,40 @@ def load_rows(
     return Rows(texts, "\n".join([line, *_source_lines(parts)]))
 
 
-def _read(source: Source, reading: Reading) -> Iterator[Part]:
-    from hf_monkey.corpus.sources import read_source
+def load_columns(
+    source: Source, headings: Sequence[str], encoding: str | None = None, separator: str | None = None
+) -> dict[str, list[str]]:
+    """Every column of the first table in `source`, as clean cells of one line, with blanks kept.
 
+    The keys are the header's names in lower case or, without a header, "1", "2" and so on. A row that has one of
+    `headings` is taken for the header.
+    """
+    reading, cleaner = Reading(1, encoding, "line", separator, headings=tuple(headings)), Cleaner("line")
+    for part in _read(source, reading):
+        if not part.cells:
+            continue
+        columns = [(name, read()) for name, read in part.columns[:_MOST_COLUMNS]]
+        columns = columns or [("", [cell or "" for cell in part.cells])]
+        if len({len(cells) for _, cells in columns}) > 1:
+            raise MonkeyError(f"The columns of {part.where} differ in length. Give one value for each row and column.")
+        return {
+            fold(name) or str(number): cleaner.clean(list(map(one_line, cells)), part.where)
+            for number, (name, cells) in enumerate(columns, start=1)
+        }
+    raise MonkeyError("The source is empty or blank. Give a table.")
+
+
+def _read(source: Source, reading: Reading) -> Iterator[Part]:
     for part in read_source(source, reading):
-        if hasattr(part.cells, "to_pylist"):
-            part.cells = [cell or "" for cell in part.cells.to_pylist()]
+        if reading.label_by_file and not part.named:
+            raise MonkeyError(f"{named('label_by_file')} needs files, and {part.where} has no name. Give files.")
         if reading.label_by_file:
             part.labels = part.name
-        elif reading.labelled and part.labels is None and part.cells:
-            raise MonkeyError(f"{part.where} has no columns, so none holds labels. Give a table.")
+        elif reading.label is not None and part.labels is None and part.cells:
+            raise MonkeyError(
+                f"There is no column {reading.label!r} in {part.where}, which is not a table. "
+                f"Give a table, or one file for each label and {named('label_by_file')}."
+            )
         yield part
 
 

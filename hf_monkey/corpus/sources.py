@@ -3,34 +3,39 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
-import datasets
-
 from hf_monkey.corpus import builtin, remote
-from hf_monkey.corpus.columns import read_table
 from hf_monkey.corpus.formats import SUFFIXES, read_bytes, split_name
-from hf_monkey.corpus.reading import Part, Reading, strings
+from hf_monkey.corpus.reading import Part, Reading
+from hf_monkey.corpus.typed import read_dataset
 from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import count, suggestion
+from hf_monkey.messages import count, quote, suggestion
+
+_LONGEST_NAME = 255  # of a file, as file systems have it
 
 
-def read_source(source: Any, options: Reading) -> Iterator[Part]:
+def read_source(source: Any, reading: Reading) -> Iterator[Part]:
+    datasets = sys.modules.get("datasets")  # slow to import, and whoever passes a dataset has done so
     if isinstance(source, str | os.PathLike):
         try:
-            yield from _read_named(os.fsdecode(source), options)
+            yield from _read_named(os.fsdecode(source), reading)
         except OSError as error:
             raise MonkeyError(f"Cannot read {error.filename or source}: {error.strerror or error}.") from error
-    elif isinstance(source, datasets.Dataset):
-        yield _read_dataset(source, Part("the dataset", source.info.dataset_name or "corpus"), options)
-    elif isinstance(source, datasets.DatasetDict):
+    elif datasets and isinstance(source, datasets.Dataset):
+        name = source.info.dataset_name
+        part = Part("the dataset", name or "corpus", named=bool(name))
+        read_dataset(source, part, reading)
+        yield part
+    elif datasets and isinstance(source, datasets.DatasetDict):
         raise MonkeyError(f"A DatasetDict holds several splits. Pass one of them: {', '.join(map(str, source))}.")
     # A data frame would give its column names, and a set an order that differs from run to run.
     elif isinstance(source, Iterable) and not (
         isinstance(source, bytes | Mapping | set | frozenset) or hasattr(source, "columns")
     ):
-        yield from _read_items(list(source), options)
+        yield from _read_items(list(source), reading)
     else:
         raise MonkeyError(
             f"Cannot read a source of type {type(source).__name__}. "
@@ -38,10 +43,10 @@ def read_source(source: Any, options: Reading) -> Iterator[Part]:
         )
 
 
-def _read_items(items: list[Any], options: Reading) -> Iterator[Part]:
+def _read_items(items: list[Any], reading: Reading) -> Iterator[Part]:
     if items and all(isinstance(item, os.PathLike) for item in items):
         for path in items:
-            yield from read_source(path, options)
+            yield from read_source(path, reading)
         return
     for index, item in enumerate(items):
         if not isinstance(item, str):
@@ -49,38 +54,37 @@ def _read_items(items: list[Any], options: Reading) -> Iterator[Part]:
                 f"The item at index {index} of the list is of type {type(item).__name__}. "
                 "Pass only strings (the examples) or only pathlib.Path objects (files)."
             )
-    yield Part("the list", "corpus", strings(items))
+    yield Part("the list", "corpus", items, named=False)
 
 
-def _read_dataset(dataset: datasets.Dataset, part: Part, options: Reading) -> Part:
-    part.label_column = options.label
-    # Slicing, unlike `.data`, honours an earlier select, shuffle or filter.
-    read_table(dataset.with_format("arrow")[:], part, options.column)
-    return part
-
-
-def _read_named(name: str, options: Reading) -> Iterator[Part]:
+def _read_named(name: str, reading: Reading) -> Iterator[Part]:
     if not name.strip():
         raise MonkeyError("The source's name is empty. Name a file, a folder, a URL, a Hub dataset or a corpus.")
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on a file called ~notes.txt)
     if name == "-":
-        yield read_bytes(sys.stdin.buffer.read(), "standard input", "stdin", options)
+        yield replace(read_bytes(sys.stdin.buffer.read(), "standard input", "stdin", reading), named=False)
     elif remote.is_url(name):
-        yield read_bytes(*remote.download(name), options)
+        yield read_bytes(*remote.download(name), reading)
+    elif len(name.splitlines()) > 1 or name.endswith("\n") or any(len(step) > _LONGEST_NAME for step in path.parts):
+        raise MonkeyError(
+            f"The source {quote(name)} looks like a text, not like the name of a file. "
+            "Give the file's name or, in Python, a list of strings, such as text.splitlines()."
+        )
     elif path.exists() and not path.is_dir():
-        yield read_bytes(path.read_bytes(), name, path.name, options)
+        yield read_bytes(path.read_bytes(), name, path.name, reading)
     elif builtin.is_builtin(name):
-        yield Part(name, name, strings(builtin.read_builtin(name, options.unit)), ["built in"], builtin=True)
+        yield Part(name, name, builtin.read_builtin(name, reading.unit), ["built in"], builtin=True)
     elif path.is_dir():
-        yield from _read_folder(path, options)
+        yield from _read_folder(path, reading)
     elif remote.is_dataset_id(name) and not _looks_local(path):
         dataset, part = remote.load_from_hub(name)
-        yield _read_dataset(dataset, part, options)
+        read_dataset(dataset, part, reading)
+        yield part
     else:
         raise _not_found(name, path)
 
 
-def _read_folder(folder: Path, options: Reading) -> Iterator[Part]:
+def _read_folder(folder: Path, reading: Reading) -> Iterator[Part]:
     files = sorted(path for path in folder.rglob("*") if path.is_file() and not _is_hidden(path.relative_to(folder)))
     readable = [path for path in files if split_name(path.name)[1] in SUFFIXES]
     if not readable:
@@ -90,7 +94,7 @@ def _read_folder(folder: Path, options: Reading) -> Iterator[Part]:
         notes.append(f"{count(len(others), 'file')} of another kind left out, such as {others[0].name}")
     yield Part(str(folder), folder.resolve().name, notes=notes)
     for path in readable:
-        yield read_bytes(path.read_bytes(), str(path), path.name, options)
+        yield read_bytes(path.read_bytes(), str(path), path.name, reading)
 
 
 def _is_hidden(path: PurePath) -> bool:

@@ -18,7 +18,7 @@ def run(script, home, endpoint, *arguments):
     """Run a fresh interpreter, since the Hub clients read their settings on import, and parse what it prints."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     env |= {"HF_ENDPOINT": endpoint, "HF_HOME": str(home), "HF_HUB_DISABLE_XET": "1", "TMPDIR": str(home)}
-    home.mkdir()
+    home.mkdir(exist_ok=True)
     # Records each attempt to reach a host, and lets only loopback through.
     guard = """
 import json, sys
@@ -70,7 +70,7 @@ print(json.dumps([results, len(hosts)]))
 
 
 def test_a_hub_dataset(server, tmp_path):
-    files = {"train.csv": b"id,name\n1,Ann\n2,Bo\n", "test.csv": b"id,name\n3,Cy\n"}
+    files = {"train.csv": b"id,name\n1,NA\n2,Bo\n", "test.csv": b"id,name\n3,007\n"}
     info = {"id": "me/guests", "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
     tree = [{"type": "file", "path": name, "size": len(body), "oid": COMMIT} for name, body in files.items()]
     server.repos.append("me/guests")
@@ -82,12 +82,20 @@ def test_a_hub_dataset(server, tmp_path):
 
     names = ["me/guests", "me/guests:test", "me/guests:dev", "me/guests:big:train", "me/nothing"]
     (train, test, no_split, no_config, no_repo), _ = run(HUB_SCRIPT, tmp_path / "home", server.url, *names)
-    assert train[:3] == [["Ann", "Bo"], "guests", None]
+    assert train[:3] == [["NA", "Bo"], "guests", None]
     assert "split train (test left out)" in train[3]
-    assert test[0] == ["Cy"]
+    assert test[0] == ["007"]
     assert "one of: train, test" in no_split
     assert "'big' not found" in no_config
     assert "neither a local path nor a Hub dataset" in no_repo
+
+    offline = "import os; os.environ['HF_HUB_OFFLINE'] = '1'"
+    (cached,), _ = run(offline + HUB_SCRIPT, tmp_path / "home", server.url, "me/guests")
+    assert cached[0] == ["NA", "Bo"]
+    (tmp_path / "file").touch()
+    blocked = f"import os; os.environ['HF_DATASETS_CACHE'] = {str(tmp_path / 'file' / 'cache')!r}"
+    (refusal,), _ = run(blocked + HUB_SCRIPT, tmp_path / "home", server.url, "me/guests")
+    assert "Set HF_HOME" in refusal
 
 
 def test_a_hub_out_of_reach_is_not_retried(tmp_path):
@@ -105,7 +113,7 @@ def test_local_files_load_late_and_leave_no_trace(server, write, tmp_path):
 from hf_monkey.corpus import load_corpus
 early = sorted({"datasets", "pandas", "pyarrow", "chardet", "numpy"} & set(sys.modules))
 texts = load_corpus(*sys.argv[1:]).texts
-print(json.dumps([texts, early, sorted({"torch", "transformers"} & set(sys.modules)), hosts]))
+print(json.dumps([texts, early, sorted({"torch", "datasets", "pyarrow"} & set(sys.modules)), hosts]))
 """
     home = tmp_path / "home"
     assert run(script, home, server.url, write("a.txt", "a"), write("b.csv", "name\nb")) == [["a", "b"], [], [], []]

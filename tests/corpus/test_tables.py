@@ -53,7 +53,7 @@ class TestEveryFormat:
 
     def test_several_columns_need_a_choice(self, write, suffix):
         name = write(f"a.{suffix}", table(suffix, {"city": ["Rome"] * 3, "Who": NAMES, "n": [1, 2, 3]}))
-        with pytest.raises(MonkeyError, match=r"--column.*\n1 city \('Rome'\), 2 Who \('Ann'\)"):
+        with pytest.raises(MonkeyError, match=r"with column.*\n1 city \('Rome'\), 2 Who \('Ann'\)"):
             load_corpus(name)
         assert load_corpus(name, column="WHO").texts == load_corpus(name, column="2").texts == NAMES
 
@@ -86,9 +86,9 @@ def test_a_title_is_accounted_for(write):
     assert "1 row above the table left out ('Guests')" in corpus.summary
 
 
-def test_a_total_row_is_pointed_out(write):
-    corpus = load_corpus(write("a.csv", "name,kg\nAnn,1\nTotal,1\n"))
-    assert corpus.texts == ["Ann", "Total"]
+def test_a_firm_called_total_is_kept(write):
+    corpus = load_corpus(write("a.csv", "name,sales\nShell,12\nTotal,7\n"))
+    assert corpus.texts == ["Shell", "Total"]
     assert "last row ('Total')" in corpus.summary
 
 

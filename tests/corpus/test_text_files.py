@@ -101,7 +101,7 @@ def test_gzip(write, name, content):
         ("a.txt", " \n\n", {}, "a.txt: it is empty"),
         ("a.txt", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "binary"),
         ("a.txt", b"a\0b", {"encoding": "latin-1"}, "binary"),
-        ("a.txt", "a", {"encoding": "utf-9"}, "Unknown --encoding"),
+        ("a.txt", "a", {"encoding": "utf-9"}, "Unknown encoding"),
         ("a.txt", b"Zo\xeb\n", {"encoding": "utf-8"}, "not valid utf-8"),
         ("a.txt", "a", {"unit": "page"}, "line, word, paragraph"),
         ("a.txt.gz", gzip.compress(b"Ann\n" * 99)[:-9], {}, "damaged gzip"),
@@ -115,11 +115,11 @@ def test_gzip(write, name, content):
         pytest.param("a.json", "[" * 9999, {}, "nested too deeply", id="deep"),
         ("a.csv", "id,name\n", {}, "empty"),
         ("a.csv", "name,city\n,Rome\n,Oslo\n", {}, "empty"),
-        ("a.csv", 'id,name\n1,"Ann\n2,Bo\n', {}, "not a valid table"),
+        ("a.csv", 'id,name\n1,"Ann\n2,Bo\n', {}, "not closed"),
         ("a.csv", 'id,name\n1,"Ann\n2,"Bo"\n', {}, "Line 3 .* closing quotation mark"),
         ("a.csv", "id,name\n1,Ann\n2,Smith, John\n3,Bo\n", {}, "more cells than the rest: 'John'"),
         ("a.csv", "id,name\n1,Ann\n", {"column": "nom"}, "no column 'nom'"),
-        ("a.csv", "id,name\n1,Ann\n", {"column": 0}, "no column '0'"),
+        ("a.csv", "id,name\n1,Ann\n", {"column": 0}, "no column 0"),
     ],
 )
 def test_mistakes_are_named_in_two_lines(write, capfd, name, content, options, message):
