@@ -50,7 +50,7 @@ class Monkey:
         # Each of these has another default somewhere in transformers that would change the distribution.
         self.model.generation_config = GenerationConfig(
             do_sample=True,
-            temperature=1.0,
+            temperature=config.default_temperature,
             top_k=0,
             max_new_tokens=config.text_limit + (not config.ends_at_longest),
             suppress_tokens=[PAD, BOS, UNK],

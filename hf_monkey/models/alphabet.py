@@ -42,6 +42,12 @@ class Encoded:
         sizes = self.sizes[rows]
         return self.ids[np.arange(sizes.sum()) + np.repeat(self.starts[rows] - sizes.cumsum() + sizes, sizes)]
 
+    def before(self) -> np.ndarray:
+        """For each of `ids`, the token that is read just before it."""
+        before = np.roll(self.ids, 1).astype(np.int32)
+        before[self.starts[:-1]] = self.openers
+        return before
+
     def subset(self, rows: np.ndarray) -> "Encoded":
         """The texts `rows` alone."""
         return Encoded(self.joined(rows), np.append(0, self.sizes[rows].cumsum()), self.openers[rows])

@@ -43,6 +43,8 @@ class MonkeyGeneratorConfig(MonkeyBaseConfig):
         token_counts: How often each token stands in the corpus, for the monkey that types by letter frequency.
         labels: The names of the kinds of text that the model tells apart.
         label_counts: How many examples had each label.
+        cased: Whether the model has a `Casing`, which gives each letter its usual case.
+        default_temperature: The temperature of samples, where none is asked for.
     """
 
     kind: ClassVar[str]  # completes "A character ..."
@@ -54,6 +56,8 @@ class MonkeyGeneratorConfig(MonkeyBaseConfig):
     token_counts: list[int] | None = None
     labels: list[str] | tuple[str, ...] = ()
     label_counts: list[int] | tuple[int, ...] = ()
+    cased: bool = False
+    default_temperature: float = 1.0
     use_cache: bool = True
     keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
 
@@ -95,6 +99,11 @@ class MonkeyConfig(MonkeyGeneratorConfig):
     dense_dropout: float = 0.0
     weight_dropout: float = 0.0
     label_size: int = 32
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        # Saving a model lists only its own class, yet the same folder serves as the bare backbone.
+        self.auto_map = {**getattr(self, "auto_map", {}), "AutoModel": "modeling_monkey.MonkeyModel"}
+        super().save_pretrained(*args, **kwargs)
 
 
 class MonkeyMarkovConfig(MonkeyGeneratorConfig):

@@ -5,8 +5,6 @@ import torch
 from hf_monkey.models.configuration_monkey import FIRST_CHAR, MonkeyConfig
 from hf_monkey.models.modeling_monkey import MonkeyForCausalLM
 
-NEW_CHARACTER = -3.0  # the logit of a character that the parent lacks, against its average one
-
 
 @torch.no_grad()
 def grow(parent: MonkeyForCausalLM, config: MonkeyConfig) -> MonkeyForCausalLM:
@@ -18,7 +16,7 @@ def grow(parent: MonkeyForCausalLM, config: MonkeyConfig) -> MonkeyForCausalLM:
     config.label_size = parent.config.label_size
     model = MonkeyForCausalLM(config)
     model.lm_head.weight[:] = parent.lm_head.weight[FIRST_CHAR:].mean(0)
-    model.lm_head.bias[:] = parent.lm_head.bias[FIRST_CHAR:].mean() + NEW_CHARACTER
+    model.lm_head.bias[:] = parent.new_character_bias()
     inherited = dict(parent.named_parameters())
     for name, new in model.named_parameters():
         if name in inherited and name != "model.labels.vectors.weight":

@@ -1,7 +1,7 @@
 """Fit the Markov model: interpolated Kneser-Ney smoothing (Chen and Goodman 1998)."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from hf_monkey.models.alphabet import Encoded
 from hf_monkey.models.configuration_monkey import BOS, EOS, FIRST_CHAR, PAD, MonkeyMarkovConfig
 from hf_monkey.models.modeling_markov import MonkeyMarkovForCausalLM
+from hf_monkey.models.modeling_recurrent import UNSEEN_CASE, Casing
 
 # The usual estimate of the discounts is too low for lists without repeats.
 LEAST_DISCOUNT = 0.8
@@ -40,12 +41,20 @@ class Tree:
 
 
 def fit_kneser_ney(
-    texts: Encoded, vocab_size: int, order: int, spread: float = 0.0, labels: Sequence[str] = ()
+    texts: Encoded,
+    vocab_size: int,
+    order: int,
+    spread: float = 0.0,
+    labels: Sequence[str] = (),
+    casing: Casing | None = None,
 ) -> MonkeyMarkovForCausalLM:
     """`spread` runs from one discount an order (0) to the three of modified Kneser-Ney (1).
 
     `labels` names the start tokens of `texts.openers`, which are `vocab_size` and up.
     """
+    if casing:
+        ids = casing.swapped(torch.from_numpy(texts.ids.astype(np.int32)), torch.from_numpy(texts.before()))
+        texts = replace(texts, ids=ids.numpy().astype(texts.ids.dtype))
     members = [np.flatnonzero(texts.openers == vocab_size + number) for number in range(len(labels))]
     trees, roots = [_tree(texts, vocab_size, order, spread, root=0)], [0]
     unigrams = _take_unigrams(trees[0], vocab_size)
@@ -69,9 +78,16 @@ def fit_kneser_ney(
         longest_text=int(texts.sizes.max()) - 1,
         labels=list(labels),
         label_counts=list(map(len, members)),
+        cased=casing is not None,
     )
+    if labels:
+        state["roots"] = torch.tensor(roots)
+    if casing:
+        state |= casing.state_dict(prefix="casing.")
+        # Where the other case was seen, the n-grams have counted it already.
+        state["casing.log_odds"] = casing.log_odds.where(casing.log_odds == UNSEEN_CASE, 0)
     model = MonkeyMarkovForCausalLM(config)
-    model.load_state_dict(state | ({"roots": torch.tensor(roots)} if labels else {}))
+    model.load_state_dict(state)
     return model.eval()
 
 

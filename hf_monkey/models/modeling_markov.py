@@ -15,7 +15,7 @@ class MonkeyMarkovForCausalLM(MonkeyGenerator):
     n-grams are `offsets[context]` to `offsets[context + 1]` of `tokens` and `weights`. No context reaches past a
     start token. Each label has a tree of its own after that of all examples, from the empty context `roots[label]`.
 
-    The state is the last `order - 1` tokens and, if the model has labels, the label in force.
+    The state is the last `order - 1` tokens as the tables have them, the last as it was read, and the label in force.
     """
 
     config: MonkeyMarkovConfig
@@ -38,17 +38,18 @@ class MonkeyMarkovForCausalLM(MonkeyGenerator):
 
     def read(self, tokens: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         config, (time, batch) = self.config, tokens.shape
-        past, *label = state or (tokens.new_zeros(batch, config.order - 1),)
-        if config.labels:
-            tokens, in_force = labels_in_force(tokens, label[0] if label else None, config.vocab_size)
-            label = [in_force[-1]]
-        history = torch.cat([past.T, tokens])
+        past, last, label = state or (tokens.new_zeros(batch, config.order - 1), *tokens.new_zeros(2, batch))
+        plain, in_force = labels_in_force(tokens, label, config.vocab_size)
+        if self.casing:
+            plain = self.casing.swapped(plain, torch.cat([last[None], tokens[:-1]]))
+        history = torch.cat([past.T, plain])
         probs = self._probs(history, tokens.new_zeros(time * batch))
         if config.labels:
             probs.lerp_(self._probs(history, self.roots[in_force.flatten()]), config.label_share)
         # The clamp keeps `log` off its slow path for zeros; the special tokens then get their own logit.
         logits = probs.clamp_(min=1e-37).log_().masked_fill_(self.unigrams == 0, NEVER)
-        return logits.view(time, batch, config.vocab_size), (history[time:].T, *label)
+        logits = logits.view(time, batch, config.vocab_size)
+        return self.casing(logits, tokens) if self.casing else logits, (history[time:].T, tokens[-1], in_force[-1])
 
     def _probs(self, history: Tensor, context: Tensor) -> Tensor:
         """The distribution after each of the last tokens of `history`, in the tree whose root is its `context`."""

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .configuration_monkey import BOS, NEVER, PAD, UNK, MonkeyConfig
+from .configuration_monkey import BOS, FIRST_CHAR, NEVER, PAD, UNK, MonkeyConfig
 from .modeling_recurrent import LstmTables, MonkeyCache, MonkeyGenerator, State, labels_in_force, read_padded
 
 # cuDNN copies weights that are not in one block. They are rebuilt for each call, so that copy is intended.
@@ -43,6 +43,11 @@ class MonkeyPreTrainedModel(PreTrainedModel):
     config: MonkeyConfig
     base_model_prefix = "model"
 
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        if not self.config.embedding_size:
+            raise NotImplementedError("This model reads one-hot vectors, so it has no embeddings to resize.")
+        return super().resize_token_embeddings(*args, **kwargs)
+
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Embedding | nn.Linear | nn.LSTMCell):
             module.reset_parameters()
@@ -71,6 +76,8 @@ class MonkeyModel(MonkeyPreTrainedModel):
     The start token sets the LSTM's state to zero, and the learned vector `start` stands in for its output there.
     """
 
+    _keys_to_ignore_on_load_unexpected = ["lm_head", "casing"]  # noqa: RUF012
+
     def __init__(self, config: MonkeyConfig) -> None:
         super().__init__(config)
         self.embedding = nn.Embedding(config.vocab_size, config.embedding_size) if config.embedding_size else None
@@ -85,6 +92,9 @@ class MonkeyModel(MonkeyPreTrainedModel):
 
     def get_input_embeddings(self) -> Any:  # None for one-hot input
         return self.embedding
+
+    def set_input_embeddings(self, value: Any) -> None:
+        self.embedding = value
 
     def embed(self, tokens: Tensor) -> Tensor:
         if self.embedding is None:
@@ -179,7 +189,21 @@ class MonkeyForCausalLM(MonkeyPreTrainedModel, MonkeyGenerator):
 
     def read_layers(self, tokens: Tensor, state: State | None = None) -> tuple[list[Tensor], State]:
         layers, state = self.model.read_layers(tokens, state)
-        return [*layers, self.lm_head(layers[-1])], state
+        logits = self.lm_head(layers[-1])
+        return [*layers, self.casing(logits, tokens) if self.casing else logits], state
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        old_size, new_bias = self.config.vocab_size, self.new_character_bias()
+        embedding = super().resize_token_embeddings(*args, **kwargs)
+        # transformers gives new tokens the mean bias, which the tokens that are never written drag far down.
+        self.lm_head.bias.data[old_size:] = new_bias
+        if self.casing:
+            self.casing = self.casing.resized(self.config.vocab_size)
+        return embedding
+
+    def new_character_bias(self) -> float:
+        """The output bias at which a character that the model has not learned is unlikely, yet soon learned."""
+        return self.lm_head.bias[FIRST_CHAR:].mean().item() - 3
 
     @torch.no_grad()
     def lstm_tables(self) -> LstmTables:
@@ -197,4 +221,5 @@ class MonkeyForCausalLM(MonkeyPreTrainedModel, MonkeyGenerator):
         )
 
 
+MonkeyModel.register_for_auto_class("AutoModel")
 MonkeyForCausalLM.register_for_auto_class("AutoModelForCausalLM")

@@ -75,6 +75,8 @@ class LstmStepper(Stepper):
             for layer in self.dense:
                 features = layer(features).relu_()
             logits[part] = self.output(features)
+        if self.model.casing:
+            logits = self.model.casing(logits, tokens)
         state = (h, c) if labels is None else (h, c, labels)
         return logits[:wanted], tuple(part[:wanted] for part in state)
 
