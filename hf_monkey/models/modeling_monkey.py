@@ -18,6 +18,11 @@ from .modeling_recurrent import LstmTables, MonkeyCache, MonkeyGenerator, State,
 warnings.filterwarnings("ignore", message="RNN module weights are not part of single contiguous", module=__name__)
 
 
+def has_bfloat16_kernels() -> bool:
+    """Whether oneDNN can compute in bfloat16 on this CPU. With AVX2 alone it cannot."""
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 class Dropout(nn.Dropout):
     """Dropout that cuts each random number into eight, since drawing them is most of its cost on a CPU."""
 
@@ -136,6 +141,9 @@ class MonkeyModel(MonkeyPreTrainedModel):
             moved = torch.lstm_cell(inputs[0], (h, c), input_weights, lstm.weight_hh, lstm.bias_ih, lstm.bias_hh)
             h, c = (part * (1 - starts[0]) for part in moved)
             return h[None], h, c
+        if inputs.is_cpu and torch.is_autocast_enabled("cpu") and not has_bfloat16_kernels():
+            with torch.autocast("cpu", enabled=False):  # autocast would ask oneDNN for a kernel all the same
+                return self._recur(inputs, input_weights, starts, h.to(inputs.dtype), c.to(inputs.dtype))
         # One more input, on at a start token, shuts the input and forget gates: the fused kernel clears the state.
         shut = F.pad(input_weights.new_full((2 * size, 1), NEVER), (0, 0, 0, 2 * size))
         outputs, h, c = torch.lstm(

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.models.configuration_monkey import BOS
+from hf_monkey.models.modeling_monkey import has_bfloat16_kernels
 from hf_monkey.models.modeling_recurrent import LstmTables, MonkeyGenerator, State
 
 BLOCK = 2**18  # gate values worked on at once, so that they stay in a core's cache
@@ -90,7 +91,7 @@ def _frozen(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Callable
     """A linear layer with fixed weights. On a CPU they are packed once for oneDNN, as `torch.compile` would."""
     weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
     onednn = weight.is_cpu and torch.backends.mkldnn.is_available()
-    if not onednn or (dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+    if not onednn or (dtype == torch.bfloat16 and not has_bfloat16_kernels()):
         return lambda inputs: F.linear(inputs, weight, bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
     return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
