@@ -49,8 +49,8 @@ def position(wanted: Wanted) -> int | None:
 def choose(columns: list[Column], part: Part, reading: Reading) -> tuple[list[int], int | None]:
     """The indices of the columns of examples, of which there is one unless all are asked for, and of the labels."""
 
-    def refusal(cause: str, option: str) -> MonkeyError:
-        return MonkeyError(f"{cause}. Choose one with {named(option)}, by name or position:\n{_listed(columns)}")
+    def refusal(cause: str, option: str, other: str = "") -> MonkeyError:
+        return MonkeyError(f"{cause}. Choose one with {named(option)}, by name or position{other}:\n{_listed(columns)}")
 
     def title(index: int) -> str:
         return quote(columns[index].name) if columns[index].name else str(index + 1)
@@ -73,8 +73,10 @@ def choose(columns: list[Column], part: Part, reading: Reading) -> tuple[list[in
         raise refusal(f"The labels of {part.where} need a column apart from that of the examples", "label")
     else:
         chosen = _obvious(columns, [index for index in candidates if index != label])
-        if len(chosen) != 1:
-            raise refusal(f"{part.where} has {'several columns' if chosen else 'no column'} of text", "column")
+        if not chosen:
+            raise refusal(f"{part.where} has no column of text", "column")
+        if len(chosen) > 1:
+            raise refusal(f"{part.where} has several columns of text", "column", f", or give {named('column', ALL)}")
         if len(columns) > 1 or columns[0].name:
             part.notes.append(f"column {title(chosen[0])}")
     if label is not None:

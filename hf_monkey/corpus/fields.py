@@ -13,8 +13,8 @@ from hf_monkey.corpus.header import Row, is_heading
 from hf_monkey.corpus.reading import Reading
 
 _NUMBER = r"-?[0-9]+(?:[.,][0-9]+)*(?:e-?[0-9]+|%)?"
-_LEADING = regex.compile(rf"({_NUMBER})\s+(\S.*)")
-_TRAILING = regex.compile(rf"(?r)(.*?\S)(?:\s+({_NUMBER}))+")  # matched from the end
+_LEADING = regex.compile(rf"({_NUMBER})(?::| -)?\s+(\S.*)")
+_TRAILING = regex.compile(rf"(?r)(.*?\S)(?:(?:\s*[:=]\s*|\s+-\s+|\s+)({_NUMBER}))+")  # matched from the end
 
 
 def mostly(signs: Iterable[object], share: float = 0.75) -> bool:
@@ -31,15 +31,15 @@ def counted(lines: list[str]) -> bool:
     """Whether each line is a text and its count or rank, as in `river 900`, rather than a name like `Apollo 11`."""
     for pattern, text_group, number_group in ((_TRAILING, 1, 2), (_LEADING, 2, 1)):
         matches = [pattern.fullmatch(line) for line in lines]
-        if len(lines) < 3 or not mostly(matches[1:], 0.9):
+        if len(lines) < 2 or not mostly(matches[1:], 0.9):
             continue
         texts = [match[text_group] for match in matches if match]
         numbers = [float(re.sub(r"[^0-9.]|\.(?=.*\.)", "", match[number_group])) for match in matches if match]
         if not mostly(not is_figure(text) for text in texts) or len(set(texts)) < 0.9 * len(texts):
             continue
         ranked = numbers == sorted(numbers, reverse=True) or (pattern is _LEADING and numbers == sorted(numbers))
-        words = mostly(" " not in text and (text.islower() or len(texts) >= 20) for text in texts)
-        if words or (ranked and len(texts) >= 3):
+        words = mostly(" " not in text and (text.islower() or len(texts) >= 10) for text in texts)
+        if len(texts) >= 2 and (words or (ranked and len(texts) >= 3)):
             return True
     return False
 
@@ -77,4 +77,6 @@ def _are_items(lines: list[str], mark: str) -> bool:
     if len(lines) == 1:
         return words <= 2.5
     run = len(items) >= 3 * len(lines) or mostly((line.endswith(mark) for line in lines[:-1]), 1)
-    return run and words <= 1.25 and mark.isascii()  # scripts with other commas have no spaces to count words by
+    names = len(items) >= 4 * len(lines) and words <= 2.5 and mostly(map(str.istitle, items))
+    # Scripts with other commas have no spaces to count words by.
+    return mark.isascii() and (names or (run and words <= 1.25))

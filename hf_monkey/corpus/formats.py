@@ -28,7 +28,7 @@ _MARKED_UP = {
     "HTML or XML": re.compile(r"\A\s*<(?:!doctype |\?xml |html[ >])", re.IGNORECASE),
 }
 _CODE_FENCE = re.compile(r"\s*```\w*\r?\n(.*\n)```\s*", re.DOTALL)
-_STARTS_AS_JSON = re.compile(r'\s*(?:\[\s*["{\[]|\{\s*")')
+_STARTS_AS_LIST = re.compile(r"""\s*(?:\[\s*["'{\[]|\{\s*")""")
 
 
 def split_name(filename: str) -> tuple[str, str]:
@@ -82,12 +82,13 @@ def _read_by_content(text: str, suffix: str, part: Part, reading: Reading) -> No
                 f"{part.where} holds {kind}. Export its text alone, as a .txt file, "
                 f"or learn every line as it is with {named('separator', WHOLE)}."
             )
-    if _STARTS_AS_JSON.match(text):
+    if start := _STARTS_AS_LIST.match(text):
         try:
-            value = parse_json(text, part.where, lines=False)
+            # A list as Python prints it, in single quotes, is YAML.
+            value = parse_yaml(text, part.where) if "'" in start[0] else parse_json(text, part.where, lines=False)
         except MonkeyError:
             pass  # it only started that way
         else:
-            part.notes.append("JSON")
+            part.notes.append("read as JSON")
             return read_nested(value, part, reading)
     return read_plain(text, suffix, part, reading)

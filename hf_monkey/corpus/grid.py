@@ -16,7 +16,7 @@ from hf_monkey.messages import count, named, quote
 Rows = Callable[[], Iterable[Row]]  # gives them anew each time, so that a large table is never held whole
 
 _HEAD = 5 * SAMPLE  # rows that decide the layout
-_TOTAL = re.compile(r"(?:grand )?totals?\W*|sum\W*")
+_TOTAL = re.compile(r"\s*(?:(?:grand |sub-?)?totals?|sum)(?: \(.*\))?\W*", re.IGNORECASE)
 
 
 def read_grid(rows: Rows, part: Part, reading: Reading, even: bool = False) -> None:
@@ -47,17 +47,16 @@ def read_grid(rows: Rows, part: Part, reading: Reading, even: bool = False) -> N
     part.columns = [(column.name, partial(cells_at, index)) for index, column in enumerate(columns)]
     cells: list[str | None] = []
     labels: list[str] = []
-    heading, repeats, last = _at(names, chosen[0]), 0, (0, body[0])
+    heading, repeats, last = _at(names, chosen[0]).lower(), 0, body[0]
     for row in data():
         if even and len(row) > size:
             _refuse_extra(row[size:], part)
         picked = [_at(row, index) for index in chosen]
-        if heading and picked[0].strip() == heading and _repeats(row, names):
+        if heading and picked[0].strip().lower() == heading and _repeats(row, names):
             repeats += 1
             cells.append(None)
         else:
-            if any(picked):
-                last = len(cells), row
+            last = row if any(picked) else last
             cells += picked
         if label is not None:
             labels += [_at(row, label)] * (len(cells) - len(labels))
@@ -65,12 +64,8 @@ def read_grid(rows: Rows, part: Part, reading: Reading, even: bool = False) -> N
 
     if repeats:
         part.notes.append(f"{count(repeats, 'repeated header')} left out")
-    if size > 1 and (word := next((cell for cell in last[1] if _TOTAL.fullmatch(fold(cell))), None)):
-        if any(_is_sum(last[1], data(), i) for i, column in enumerate(columns) if are_figures(column.sample)):
-            cells[last[0] : last[0] + len(chosen)] = [None] * len(chosen)
-            part.notes.append(f"1 closing row of sums left out ({quote(word)})")
-        else:
-            part.notes.append(f"the last row ({quote(word)}) is kept, since it holds no sum")
+    if size > 1 and _TOTAL.fullmatch(_at(last, chosen[0])):
+        _leave_out_sums(last, data, [i for i, column in enumerate(columns) if are_figures(column.sample)], cells, part)
     _note_doubt(header is not None, body, _at(body[0], chosen[0]), part)
 
 
@@ -91,9 +86,20 @@ def _repeats(row: Row, names: Row) -> bool:
     return [fold(cell) for cell in row if cell.strip()] == headings and headings not in (["word"], ["words"])
 
 
+def _leave_out_sums(last: Row, rows: Rows, figures: list[int], cells: list[str | None], part: Part) -> None:
+    """A closing "Total" may be a name. It is none if it stands beside a sum, or a formula with no saved result."""
+    if not figures or (width(last) > 1 and not any(_is_sum(last, rows(), index) for index in figures)):
+        part.notes.append(f"the last row ({quote(next(filter(_TOTAL.fullmatch, last)))}) is kept, as it holds no sum")
+        return
+    sums = [index for index, cell in enumerate(cells) if cell and _TOTAL.fullmatch(cell)]
+    for index in sums:
+        cells[index] = None
+    part.notes.append(f"{count(len(sums), 'row')} of sums left out")
+
+
 def _is_sum(last: Row, rows: Iterable[Row], index: int) -> bool:
     """Whether the last row has the sum of a column, with a point or a comma as the decimal mark."""
-    cells = [_at(row, index) for row in rows if not any(_TOTAL.fullmatch(cell.strip().lower()) for cell in row)]
+    cells = [_at(row, index) for row in rows if not any(map(_TOTAL.fullmatch, row))]
     for mark in ".,":
         total = _number(_at(last, index), mark)
         if total and math.isclose(total, sum(_number(cell, mark) for cell in cells), rel_tol=0.005):

@@ -1,7 +1,7 @@
 """Tells a table's header from its titles and its data."""
 
 import re
-from itertools import zip_longest
+from itertools import filterfalse, zip_longest
 
 from hf_monkey.corpus.columns import ALL, are_figures, fold, is_figure, is_gap, position
 from hf_monkey.corpus.reading import Reading
@@ -36,7 +36,12 @@ def find_header(rows: list[Row], stem: str, reading: Reading) -> int | None:
     def is_wider(index: int) -> bool:
         return all(width(row) < width(rows[index]) for row in rows[:index])
 
-    for index in top:
+    def is_grouping(index: int) -> bool:
+        """Whether a row's few headings stand over a fuller row of them."""
+        below = rows[index + 1 :]
+        return bool(below and width(below[0]) > width(rows[index]) and unlike(below[0], below[1:]))
+
+    for index in filterfalse(is_grouping, top):
         row = rows[index]
         if (width(row) < least and row[0]) or not any(is_heading(cell, reading) for cell in row):
             continue

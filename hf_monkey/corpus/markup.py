@@ -11,9 +11,11 @@ from hf_monkey.corpus.fields import mostly
 from hf_monkey.corpus.reading import Part
 from hf_monkey.messages import count, quote
 
-_MARKER = re.compile(r"\s*(?:[-*+•◦‣·–]|\(?[0-9]{1,6}[.)])(?:\s+\[[ xX]\])?(?:\s+|$)")
+_MARKER = re.compile(r"\s*(?:[-*+•◦‣·]|\(?[0-9]{1,6}[.)])(?:\s+\[[ xX]\])?(?:\s+|$)")
 _HEADING = re.compile(r"\s*#{1,6}(?:\s|$)")
 _RULE = re.compile(r"\s*([-=*_])(?: ?\1){2,}\s*$")
+_TITLE = re.compile(r"(?:\S+ ){0,4}\S*[^.!?,;\"”»]")
+_FRONT_MATTER = re.compile(r"\A---\r?\n(?:\w+:.*\n)+---")
 _INLINE = re.compile(r"[*_`\[\\]")
 _FLAGS = re.compile(r"(?<!\\)/.*|\t.*|\s+\w\w:.*")
 _BOOK = re.compile(
@@ -43,7 +45,7 @@ def without_markup(
     markdown = suffix in (".md", ".markdown")
     items = [line for line in sample if not (_HEADING.match(line) or _RULE.match(line) or line.endswith(":"))]
     titles = next((index for index, line in enumerate(items[: _MOST_TITLES + 1]) if _MARKER.match(line)), 0)
-    listed = len(items) - titles > max(titles, 1) and mostly(map(_MARKER.match, items[titles:]), 0.8)
+    listed = len(items) - titles > max(titles, 1) and mostly(map(_MARKER.match, items[titles:]))
     if listed or markdown or (_HEADING.match(sample[0]) and 2 * len(items) > len(sample)):
         bare = [line[marker.end() :] if (marker := _MARKER.match(line)) else line for line in items[titles:]]
         return _unmarked(text, listed, markdown, part), bare
@@ -51,12 +53,15 @@ def without_markup(
 
 
 def _unmarked(text: str, listed: bool, markdown: bool, part: Part) -> Iterator[str | None]:
-    """In a list, the lines before the first item and those that end in a colon are headings too."""
-    changed, headings = 0, []
-    for line in lines_of(text):
+    """In a list, headings are also the lines before its first item, and a few words that lead a group of items."""
+    front_matter = found[0].count("\n") if (found := _FRONT_MATTER.match(text)) else 0
+    changed, headings, previous = 0, [], ""
+    for number, line in enumerate(lines_of(text)):
         marker = _MARKER.match(line) if listed or markdown else None
-        leads = listed and not marker and line.strip() and (not changed or line.rstrip().endswith(":"))
-        if leads or _HEADING.match(line) or _RULE.match(line):
+        unlisted = line.strip() if listed and not marker else ""
+        leads = unlisted and (not changed or unlisted.endswith(":") or (not previous and _TITLE.fullmatch(unlisted)))
+        previous = line.strip()
+        if leads or number < front_matter or _HEADING.match(line) or _RULE.match(line):
             headings.append(line)
             yield None
             continue

@@ -15,7 +15,7 @@ from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import named, quote
 
 _SAMPLE = 1000  # lines, from all over the file, that tell what it holds
-_TABLE_FRAME = re.compile(r"^[ |:-]*\|[ |:-]*\r?\n|^ *\||\| *(?=\r?$)", re.MULTILINE)  # as Markdown draws it
+_TABLE_FRAME = re.compile(r"^ *\| ?:?--[ |:-]*+\r?\n|^ *\||\| *+(?=\r?$)", re.MULTILINE)  # as Markdown draws it
 
 
 def read_plain(text: str, suffix: str, part: Part, reading: Reading) -> None:
@@ -33,7 +33,7 @@ def read_plain(text: str, suffix: str, part: Part, reading: Reading) -> None:
 
 def _read_fields(text: str, separator: str, sample: list[str], part: Part, reading: Reading) -> None:
     """Lines that all have as many fields are a table. Any others are a run of items."""
-    if separator == "|":
+    if separator == "|" and mostly(line[0] == line[-1] == "|" for line in sample):
         text = _TABLE_FRAME.sub("", text)
     rows = rows_of(text, separator, part)
     widths = [len(row) for row in islice(filter(any, rows()), _SAMPLE)]
@@ -51,9 +51,10 @@ def _read_table(text: str, suffix: str, sample: list[str], part: Part, reading: 
     if reading.separator == WHOLE:
         return False
     by_position = any(map(position, reading.columns))
-    separator = best_separator(text, ",;\t|", reading)
+    evident = separator_in(sample, reading)
+    separator = best_separator(text, ",;\t|", reading) or evident
     headed = separator and any(is_asked(cell.strip('" '), reading) for cell in sample[0].split(separator))
-    if separator and (by_position or headed or separator_in(sample, reading)):
+    if separator and (by_position or headed or evident):
         _read_fields(text, separator, sample, part, reading)
     elif suffix == ".smi":
         _read_fields(text, " ", sample, part, reading)

@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from hf_monkey.corpus.reading import Part
 from hf_monkey.errors import MonkeyError
+from hf_monkey.hub.errors import hub_reason
 from hf_monkey.messages import reason
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def load_from_hub(name: str) -> tuple[datasets.Dataset, Part]:
                 "Set HF_HOME to a folder that can be written."
             ) from error
         raise MonkeyError(
-            f"{name} is not a local path, and loading it from the Hub failed: {reason(error)}.\n"
+            f"{name} is not a local path, and loading it from the Hub failed: {hub_reason(error)}.\n"
             "Check the name and the network, or set HF_HUB_OFFLINE=1 to use a copy downloaded earlier."
         ) from error
 

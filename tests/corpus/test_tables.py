@@ -70,6 +70,7 @@ class TestEveryFormat:
         'Our guests\n\nkg,name\n1,Ann\n2,"Smith, Jo"\n3,Bo\n',
         'Guests,\nwho,kg\nAnn,1\n"Smith, Jo",2\nBo,3\n',
         'Person,,Size\nwho,age,kg\nAnn,1,1\n"Smith, Jo",2,2\nBo,3,3\n',
+        'Who,,Values\nname,age,kg\nAnn,1,1\n"Smith, Jo",2,2\nBo,3,3\n',
         ',name\n0,Ann\n1,"Smith, Jo"\n2,Bo\n',
         'name,kg\nAnn,1,\n"Smith, Jo"\nBo,3,\n',
         "name\nAnn\nSmith, Jo\nBo\n",
