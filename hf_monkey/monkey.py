@@ -173,6 +173,18 @@ class Monkey:
 
         return push(self, repo, public, reveal_corpus, allow_unfinished)
 
+    def export(
+        self,
+        output: str | os.PathLike[str],
+        reveal_corpus: bool = False,
+        overwrite: bool = False,
+        allow_unfinished: bool = False,
+    ) -> None:
+        """Write the generator into the folder `output` as a JavaScript module, a page and an ONNX graph."""
+        from hf_monkey.hub.export.write import export
+
+        export(self, expanded(output), reveal_corpus, overwrite, allow_unfinished)
+
 
 def _example(text: object) -> str:
     if not isinstance(text, str):

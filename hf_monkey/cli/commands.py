@@ -14,6 +14,7 @@ app.command()(sampling.score)
 app.command("eval")(training.evaluate)
 app.command()(reading.corpus)
 app.command()(sharing.push)
+app.command()(sharing.export)
 app.command()(sharing.demo)
 
 

@@ -25,6 +25,17 @@ def push(
     print_lines([load(model).push_to_hub(repo, public, reveal_corpus, allow_unfinished)])
 
 
+def export(
+    model: Model,
+    output: Annotated[str, typer.Option("-o", "--output", help="The folder to write to.")],
+    reveal_corpus: RevealCorpus = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files of the same names there.")] = False,
+    allow_unfinished: AllowUnfinished = False,
+) -> None:
+    """Write a model as a JavaScript module, a web page and an ONNX graph."""
+    load(model).export(output, reveal_corpus, overwrite, allow_unfinished)
+
+
 def demo(model: Model, port: Annotated[int, typer.Option(min=1, max=65535, help="The port.")] = 7860) -> None:
     """Serve a page, to this machine only, for trying a model."""
     if not find_spec("gradio"):
