@@ -70,7 +70,7 @@ def _offensive(chars: tuple[str, ...], corpus: Fingerprints | None) -> dict[str,
 
 def _corpus(corpus: Fingerprints, chars: tuple[str, ...]) -> dict[str, Any]:
     """Each fingerprint is cut to a number below `range`, so one new text in 2 ** `bits` is taken for a copy."""
-    hashes = corpus.halved().values.astype(np.int64)
+    hashes = (corpus if corpus.values.dtype == np.uint32 else corpus.halved()).values.astype(np.int64)
     bits = min(max(math.floor(FINGERPRINTS_SIZE * BITS_PER_CHARACTER / len(hashes) - 1.6), 6), 16)
     size = len(hashes) << bits
     gaps = np.diff(np.unique(hashes % size), prepend=0)

@@ -42,10 +42,10 @@ def packed_weights(model: MonkeyForCausalLM, room: int) -> str:
     exact, error = check.nats(model), FINEST
 
     packed, rounded = _rounded(model, sensitivities, inputs, error)
-    # Each doubling of the steps saves a bit a weight.
-    doublings = (len(packed) - room) * BITS_PER_CHARACTER / model.num_parameters()
-    if doublings > 0:
-        error = min(FINEST * 2 ** min(doublings + 0.03, 8), COARSEST)
+    while len(packed) > room and error < COARSEST:
+        # Each doubling of the steps saves about a bit a weight.
+        doublings = (len(packed) - room) * BITS_PER_CHARACTER / model.num_parameters()
+        error = min(error * 2 ** min(doublings + 0.03, 8), COARSEST)
         packed, rounded = _rounded(model, sensitivities, inputs, error)
     while error > FINEST / 100 and ((check.nats(rounded) - exact).abs() > WORST * exact.clamp(min=1)).any():
         error *= 0.8

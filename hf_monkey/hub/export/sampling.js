@@ -2,6 +2,7 @@
 
 const LONGEST = 10000;
 // The steps that may pass without a new text: a few seconds of arithmetic, whatever the network's size.
+// Once a text has shown that the wishes can be met, it is three times as many.
 const PATIENCE = 2e9 / Object.values(MODEL.shapes).reduce((sum, [rows, length]) => sum + rows * length, 20000);
 const RUDE_WORDS = new Set(MODEL.offensive.words.split(" "));
 
@@ -41,7 +42,7 @@ export function* search(n = 10, options = {}) {
       found.add(text);
       wasted = 0;
       yield text;
-    } else if ((wasted += chars.length - opening.length + 1) < PATIENCE) {
+    } else if ((wasted += chars.length - opening.length + 1) < PATIENCE * (found.size ? 3 : 1)) {
       yield null;
     } else {
       const advice = "Ask for fewer, or loosen the wishes; rare ones need `hf-monkey sample`, in Python.";
