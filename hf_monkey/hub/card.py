@@ -31,6 +31,10 @@ METHODS = {
     "seqgan": "SeqGAN",
     "markov": "counting, with Kneser-Ney smoothing",
 }
+BASE_CREDIT = (
+    "Its weights come from hf-monkey's base model (CC BY 4.0), "
+    "which learned from Faker, Mimesis, GeoNames, pyspellchecker and WordNet."
+)
 # The sentences that a revision looks for.
 _NEW = "None of these is in the corpus, and they were not picked by hand."
 _UNCHECKED = "They were not picked by hand. Some may be examples that the model learned: that could not be checked."
@@ -73,6 +77,7 @@ def render_card(monkey: "Monkey") -> str:
         novelty=_NEW if monkey.knows_corpus else _UNCHECKED,
         version=_VERSION,
         unfinished=_UNFINISHED,
+        base_credit=BASE_CREDIT,
         fenced=fenced,
         placeholder=PLACEHOLDER,
     )

@@ -17,6 +17,7 @@ class Record:
         samples: Texts of the model's that its fingerprints do not hold. They can give a corpus away all the same.
         unfinished: Whether the model's run was still going when it was saved.
         partial_fingerprints: Whether the model learned examples that its fingerprints lack, through an ancestor.
+        from_base: Whether the base model is among its ancestors.
         fingerprints_checksum: That of the fingerprints' file beside the record.
     """
 
@@ -29,11 +30,17 @@ class Record:
     samples: list[str] = field(default_factory=list)
     unfinished: bool = False
     partial_fingerprints: bool = False
+    from_base: bool = False
     fingerprints_checksum: str | None = None
 
     @property
     def private(self) -> bool:
         return self.corpora is None
+
+    @property
+    def has_base_weights(self) -> bool:
+        """Whether it is the base model or descends from it, and so owes credit to that model's sources."""
+        return self.from_base or "base" in (self.corpora or ())
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -66,6 +66,15 @@ def test_a_model_that_moves_to_another_repository_is_named_anew(hub, private):
     assert (card.count("me/first"), card.count("me/second")) == (0, 2)
 
 
+def test_a_child_of_the_base_model_credits_its_sources(private):
+    assert "GeoNames" not in (private.folder / "README.md").read_text()
+    private.record.from_base = True
+    private.write(private.folder)
+    private.export(site := private.folder.with_name("site"))
+    for path in (private.folder / "README.md", site / "README.md", site / "monkey.mjs"):
+        assert "GeoNames" in path.read_text("utf-8")
+
+
 def test_novelty_is_claimed_only_with_all_of_the_fingerprints(private, capsys):
     private.sample(1)
     assert "None of these is in the corpus" in (private.folder / "README.md").read_text()

@@ -138,6 +138,12 @@ def test_a_loaded_model_keeps_no_file_mapped(copy):
     assert str(monkey.folder) not in Path("/proc/self/maps").read_text()
 
 
+def test_a_local_folder_wins_over_the_base_model(names, here):
+    assert "french-female" in Monkey.from_pretrained("base").model.config.labels
+    names.save_pretrained("base")
+    assert Monkey.from_pretrained("base").folder == here / "base"
+
+
 def test_a_monkey_shows_what_it_is_and_has_its_history(names):
     assert re.fullmatch(r"<Monkey: LSTM of [\d,]+ weights, \d+ characters, mle on [\d,]+ examples, .*>", repr(names))
     assert names.history == history(names.folder) != []

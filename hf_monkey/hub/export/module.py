@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from hf_monkey.hub.card import BASE_CREDIT
 from hf_monkey.hub.export.packing import as_text, rice
 from hf_monkey.hub.export.rounding import BITS_PER_CHARACTER, packed_weights
 from hf_monkey.models import MonkeyForCausalLM
@@ -44,7 +45,8 @@ def module_text(monkey: "Monkey", model: MonkeyForCausalLM) -> str:
     }
     parts = ["unpack.js", "network.js", *["xxh3.js", "copies.js"] * bool(corpus), "sampling.js"]
     scripts = "\n".join(files(__package__).joinpath(name).read_text("utf-8") for name in parts)
-    start = f"{_HEADER}\nconst MODEL = {script_literal(data)};\n"
+    credit = f"// {BASE_CREDIT}\n" if monkey.record.has_base_weights else ""
+    start = f"{_HEADER}{credit}\nconst MODEL = {script_literal(data)};\n"
     weights = packed_weights(model, room=SIZE - len(start) - len(scripts) - 100)
     return f'{start}const WEIGHTS = "{weights}";\n\n{scripts}'
 

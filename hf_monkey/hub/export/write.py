@@ -8,7 +8,7 @@ import jinja2
 
 from hf_monkey.console import say
 from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.card import fenced
+from hf_monkey.hub.card import BASE_CREDIT, fenced
 from hf_monkey.hub.errors import writing
 from hf_monkey.hub.export.module import module_text, script_literal
 from hf_monkey.hub.layout import CONFIG, write_json
@@ -51,10 +51,12 @@ def export(monkey: "Monkey", folder: Path, reveal_corpus: bool, overwrite: bool,
         "max_length": config.text_limit,
         "temperature": model.generation_config.temperature,
     }
+    corpora = ", ".join(monkey.record.corpora or ())
     facts = {
-        "title": " of ".join(filter(None, ["A character LSTM", ", ".join(monkey.record.corpora or ())])),
+        "title": f"A character LSTM of {corpora}" if corpora else "A character LSTM",
         "record": shown.record,
         "config": config,
+        "base_credit": BASE_CREDIT,
         "knows_corpus": shown.knows_corpus,
     }
     with staged(folder) as stage:
