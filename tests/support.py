@@ -13,7 +13,10 @@ from safetensors.torch import load_file
 from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import BOS, EOS
+from hf_monkey.models.kneser_ney import fit_kneser_ney
+from hf_monkey.models.letter_case import count_casing, with_both_cases
 from hf_monkey.monkey import Monkey
+from hf_monkey.text.fingerprints import Fingerprints
 
 _random = random.Random(0)
 _SYLLABLES = [first + vowel for first in "bdklmnrst" for vowel in "aeio"]
@@ -40,6 +43,17 @@ def tiny(chars="abc", seed=0, sharpness=4.0, **config):
         model.model.lstm.weight_hh *= sharpness
         model.lm_head.weight *= sharpness
     return Monkey(model, alphabet)
+
+
+def counted(texts, order=4, labels=None, cased=False):
+    """A Markov model of `texts`, with its fingerprints. `labels` has one for each text."""
+    alphabet, names = Alphabet().extended(texts), sorted(set(labels or ()))
+    alphabet = with_both_cases(alphabet) if cased else alphabet
+    encoded = alphabet.encode(texts, labels and [alphabet.vocab_size + names.index(label) for label in labels])
+    casing = count_casing(encoded, alphabet, len(names)) if cased else None
+    model = fit_kneser_ney(encoded, alphabet.vocab_size, order, labels=names, casing=casing)
+    model.config.longest_text = max(map(len, texts))
+    return Monkey(model, alphabet, Fingerprints.of(texts))
 
 
 def plain_logits(model, ids):

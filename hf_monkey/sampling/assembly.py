@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-import torch
-
-from hf_monkey.sampling.casing import Casing
 from hf_monkey.sampling.filters import Filter, filters_for
 from hf_monkey.sampling.labels import opener_of
 from hf_monkey.sampling.leaning import LeaningStepper
 from hf_monkey.sampling.lexicon import Lexicon, LexiconStepper
 from hf_monkey.sampling.ranking import best_of, reward_judge
 from hf_monkey.sampling.request import Request
+from hf_monkey.sampling.respelling import Respelling
 from hf_monkey.sampling.sampler import PATIENCE, Sampler
 from hf_monkey.sampling.stepper import stepper_for
 
@@ -28,18 +26,17 @@ def batches_for(monkey: "Monkey", request: Request, patience: int = PATIENCE) ->
 
 
 def sampler_for(monkey: "Monkey", request: Request, patience: int = PATIENCE) -> Sampler:
-    alphabet, casing = monkey.alphabet, Casing(monkey.alphabet.chars)
-    stepper = stepper_for(monkey.model.eval())
-    logits, _ = stepper.start(openers=torch.tensor([opener_of(stepper.config, request.label)]))
-    first = logits[0].softmax(-1)
-    request = replace(request, **asdict(casing.wish(request.wish, first)))
+    model, alphabet = monkey.model.eval(), monkey.alphabet
+    stepper = stepper_for(model)
+    respelling = Respelling(model, alphabet, opener_of(model.config, request.label))
+    request = replace(request, **asdict(respelling.wish(request.wish)))
     filters = filters_for(request, monkey.fingerprints, alphabet.chars)
     if request.like:
-        stepper = LeaningStepper(stepper, alphabet.encode([casing.opening(text, first) for text in request.like]))
+        stepper = LeaningStepper(stepper, alphabet.encode(list(map(respelling.opening, request.like))))
     if request.lexicon:
         lexicon = Lexicon(request.read(request.lexicon), alphabet)
         lexicon.check_prefix(request.prefix)
         stepper = LexiconStepper(stepper, lexicon)
-        if stepper.config.ends_at_longest:
+        if model.config.ends_at_longest:
             filters.append(Filter("end in mid-word", lambda texts: (lexicon.holds(text.split()[-1]) for text in texts)))
     return Sampler(stepper, alphabet, request, filters, patience)

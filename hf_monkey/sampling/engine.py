@@ -64,6 +64,7 @@ def draw(
     rows = torch.arange(total, device=device)
     nodes = rows // n
     columns: list[tuple[Tensor, Tensor]] = []
+    heirs: dict[int, tuple[Tensor, Tensor]] = {}  # at these steps, rows took over the pasts of other rows
     while True:
         probs = params(logits).softmax(-1)
         if config.ends_at_longest and furthest >= config.longest_text:
@@ -72,8 +73,7 @@ def draw(
             probs, ancestors = guide.steer(probs, rows, nodes)
             if ancestors is not None:
                 nodes = nodes[ancestors]
-                for column in (column for pair in columns for column in pair):
-                    column[rows] = column[rows[ancestors]]
+                heirs[len(columns)] = (rows, rows[ancestors])
 
         totals = probs.cumsum(-1).index_select(0, nodes)
         points = torch.rand(len(rows), 1, generator=generator, device=device) * totals[:, -1:]
@@ -87,6 +87,7 @@ def draw(
         shared = len(probs) < 0.95 * len(rows)
         kept = going.nonzero()[:, 0]
         if not len(kept):
+            columns = _traced(columns, heirs) if heirs else columns
             return Samples(*(torch.stack(part, 1) for part in zip(*columns, strict=True)))
         rows, keys = rows[kept], keys[kept]
         keys, nodes = keys.unique(return_inverse=True) if shared else (keys, torch.arange(len(rows), device=device))
@@ -114,6 +115,19 @@ def stack_rows(parts: list[Tensor]) -> Tensor:
     """Join [texts, time] tensors of different widths, padding on the right."""
     width = max(part.shape[1] for part in parts)
     return torch.cat([F.pad(part, (0, width - part.shape[1])) for part in parts])
+
+
+def _traced(
+    columns: list[tuple[Tensor, Tensor]], heirs: dict[int, tuple[Tensor, Tensor]]
+) -> list[tuple[Tensor, Tensor]]:
+    """The columns with each row's own line of ancestors in it, followed back from the last step."""
+    everyone = torch.arange(len(columns[0][0]), device=columns[0][0].device)
+    lines, traced = everyone, []
+    for step, (tokens, log_probs) in reversed(list(enumerate(columns))):
+        traced.append((tokens[lines], log_probs[lines]))
+        if step in heirs:
+            lines = everyone.index_copy(0, *heirs[step])[lines]
+    return traced[::-1]
 
 
 def _spread(values: Tensor, rows: Tensor, total: int) -> Tensor:

@@ -14,7 +14,7 @@ from hf_monkey.sampling.constraints.wish import BLANK_LINE
 from hf_monkey.sampling.request import Request
 from hf_monkey.text.examples import words_of
 from hf_monkey.text.fingerprints import Fingerprints
-from hf_monkey.text.offensive import offensive_words, plain
+from hf_monkey.text.offensive import STEMS, offensive_words, plain
 from hf_monkey.text.sequences import broken_sequences, compound_emoji, is_fragile, starts_with_mark
 
 
@@ -58,7 +58,7 @@ def filters_for(request: Request, corpus: Fingerprints | None, chars: Sequence[s
         filters.append(_no_copies(avoided[-1], "are excluded", "exclude less"))
 
     if not request.allow_offensive:
-        filters.append(_inoffensive(corpus))
+        filters.append(_inoffensive(corpus, [request.prefix, request.suffix, *request.contains]))
     if request.block:
         filters.append(_unblocked(request.read(request.block)))
     if not request.allow_repeats:
@@ -89,10 +89,13 @@ def _no_copies(examples: Fingerprints, fate: str, remedy: str) -> Filter:
     return Filter(fate, lambda texts: (~examples.copies(texts)).tolist(), remedy)
 
 
-def _inoffensive(corpus: Fingerprints | None) -> Filter:
+def _inoffensive(corpus: Fingerprints | None, wished: list[str]) -> Filter:
+    """A mild word that the user has wished for stays: to them, "Peter" is a name and no French verb."""
+    welcome = {word for word in words_of(plain(" ".join(wished))) if not any(stem in word for stem in STEMS)}
+
     def keeps(texts: list[str]) -> Iterable[bool]:
         texts = list(map(plain, texts))
-        words = offensive_words("\n".join(texts))
+        words = offensive_words("\n".join(texts)) - welcome
         words = corpus.foreign(words) if corpus else words
         return (words.isdisjoint(words_of(text)) for text in texts) if words else [True] * len(texts)
 

@@ -8,8 +8,8 @@ import numpy as np
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import FIRST_CHAR
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
-from hf_monkey.sampling.casing import Casing
 from hf_monkey.sampling.labels import likeliest_labels, opener_of
+from hf_monkey.sampling.respelling import Respelling
 from hf_monkey.sampling.scoring import text_nats
 
 UNKNOWN_NATS = 12.0  # the cost of a character that the model lacks: a chance of 1 in 160,000
@@ -37,11 +37,10 @@ def score_texts(model: MonkeyGenerator, alphabet: Alphabet, texts: Sequence[str]
 
     Each monkey's typewriter has a key for every character of the model and one that ends the text.
     """
-    config, cased = model.config, list(map(Casing(alphabet.chars), texts))
+    config, opener = model.config, opener_of(model.config, label)
+    cased = list(map(Respelling(model, alphabet, opener), texts))
     lacking = dict.fromkeys(map(ord, set("".join(cased)).difference(alphabet.chars)))
-    encoded = alphabet.encode(
-        [text.translate(lacking) for text in cased] if lacking else cased, opener_of(config, label)
-    )
+    encoded = alphabet.encode([text.translate(lacking) for text in cased] if lacking else cased, opener)
     sizes = np.array([len(text) + 1 for text in texts])
     unknown = sizes - encoded.sizes
     extra = UNKNOWN_NATS * unknown

@@ -63,7 +63,7 @@ class Sampler:
                 elif self.drawn < PILOT:
                     rows = min(rows, 2 * PILOT)
             rows = min(max(rows, PARTICLES if guided else 0), self.sources.most_rows)
-            batch = self.sources.guided(rows) if guided else self.sources.free(rows)
+            batch = self.sources.guided(rows, not self.request.allow_repeats) if guided else self.sources.free(rows)
             texts = self.filters(batch.texts)
             self.missed += 0 if guided else rows - len(batch.texts)
             self.drawn, tried, kept = self.drawn + rows, tried // 4 + rows, kept // 4 + len(texts)

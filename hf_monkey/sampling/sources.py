@@ -9,10 +9,11 @@ from torch import Tensor
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import named
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import MonkeyGeneratorConfig
+from hf_monkey.models.configuration_monkey import PAD, MonkeyGeneratorConfig
 from hf_monkey.sampling.constraints.automaton import START, Automaton, compile_wish
-from hf_monkey.sampling.constraints.guide import LookAhead, WishGuide
+from hf_monkey.sampling.constraints.guide import DistinctGuide, Survey, WishGuide
 from hf_monkey.sampling.constraints.listing import answers
+from hf_monkey.sampling.constraints.look_ahead import LookAhead
 from hf_monkey.sampling.constraints.tracker import Tracker
 from hf_monkey.sampling.constraints.wish import Wish
 from hf_monkey.sampling.engine import draw, most_rows, stack_rows
@@ -22,6 +23,10 @@ from hf_monkey.sampling.stepper import Stepper
 from hf_monkey.text.examples import MAX_LENGTH
 
 PILOT = 512  # free samples that show how rare a wish is
+SURVEY_TOKENS = 25_000
+SURVEYORS, MOST_SURVEYORS = 16, 2048  # the survey's particles: at least, for each state, and at most
+RUNNERS_UP = 128  # however uneven their weights, so many particles offer at least one distinct text
+LESSONS = 3  # guided batches from which the look-ahead goes on learning
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Sources:
         self.origin = Origin.after(stepper, prefix, torch.tensor([opener]))
         self.most_rows = most_rows(stepper, self.limit)
         self._pilot: list[Tensor] = []
+        self._lessons = 0
 
     def free(self, rows: int) -> Batch:
         """Those of `rows` free samples that end and meet the wish."""
@@ -59,11 +65,19 @@ class Sources:
             self._pilot.append(samples.tokens)
         return Batch(self._texts(samples.tokens[good]), int(samples.mask.sum()))
 
-    def guided(self, rows: int) -> Batch:
+    def guided(self, rows: int, distinct: bool) -> Batch:
         """The samples that `rows` steered particles are worth. Some free samples must have been drawn before."""
-        guide = WishGuide(self._look_ahead, rows, self.generator)
+        if self._lessons <= LESSONS:
+            self._look_ahead.fit()
+        self._lessons += 1
+        guide = (DistinctGuide if distinct else WishGuide)(
+            self._look_ahead, rows, self.generator, observed=self._lessons <= LESSONS
+        )
         samples = draw(self.stepper, rows, self.limit, self.generator, self.params, self.origin, guide)
-        return Batch(self._texts(samples.tokens[guide.pick()]), int(samples.mask.sum()))
+        texts = self._texts(samples.tokens[guide.pick()])
+        if isinstance(guide, DistinctGuide) and len(set(texts)) < rows // RUNNERS_UP:
+            texts = list(dict.fromkeys(texts + self._texts(samples.tokens[guide.ranked()])))[: rows // RUNNERS_UP]
+        return Batch(texts, int(samples.mask.sum()))
 
     def listed(self) -> dict[str, float]:
         """Every answer that the stepper can write, with its log-probability after the prefix."""
@@ -85,8 +99,16 @@ class Sources:
 
     @cached_property
     def _look_ahead(self) -> LookAhead:
+        """One that has learned from a survey, of texts as long as the shortest answer and a long free sample."""
         assert self.tracker
-        return LookAhead(self.tracker, stack_rows(self._pilot))
+        pilot = stack_rows(self._pilot)
+        written = pilot != PAD
+        look_ahead = LookAhead(self.tracker, pilot[written].bincount(minlength=self.alphabet.vocab_size).float())
+        horizon = int(self.tracker.automaton.shortest()[START]) + int(written.sum(1).float().quantile(0.98))
+        rows = min(max(SURVEY_TOKENS // horizon, SURVEYORS * len(self.tracker.table)), MOST_SURVEYORS, self.most_rows)
+        survey = Survey(look_ahead, rows, self.generator)
+        draw(self.stepper, rows, min(horizon, self.limit), self.generator, self.params, self.origin, survey)
+        return look_ahead
 
     def _texts(self, tokens: Tensor) -> list[str]:
         texts = self.alphabet.decode(tokens)

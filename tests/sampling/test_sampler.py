@@ -2,11 +2,12 @@ import re
 
 import numpy as np
 import pytest
-from support import NAMES, distance, every_text, exact, tiny
+from support import LINES, NAMES, counted, distance, every_text, exact, tiny
 
 from hf_monkey import MonkeyError, TooFewSamples
 from hf_monkey.sampling.sampler import Sampler
 
+RAW = {"allow_copies": True, "allow_repeats": True, "allow_offensive": True}
 WISHES = [
     ({"suffix": "cab", "max_length": 5}, ".{0,2}cab"),
     ({"prefix": "b", "contains": "cc", "min_length": 4, "max_length": 5}, "(?=.*cc)b.{3,4}"),
@@ -34,6 +35,45 @@ def test_a_rare_wish_agrees_with_rejection(names):
     assert np.mean(list(map(len, wished))) == pytest.approx(np.mean(list(map(len, rejected))), rel=0.05)
     losses = [np.mean([score.nats_per_char for score in names.score(texts)]) for texts in (wished, rejected)]
     assert losses[0] == pytest.approx(losses[1], rel=0.03)
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """A model of lines with a rare word, and free samples of it. No bigram model would expect that word."""
+    texts = [f"{line[:-1]} Ophelia {LINES[-row]}" if row % 100 == 50 else line for row, line in enumerate(LINES)]
+    monkey = counted(texts, order=5)
+    return monkey, monkey.sample(120_000, seed=0, **RAW)
+
+
+@pytest.mark.parametrize(
+    ("wish", "pattern"),
+    [
+        ({"contains": "Ophelia"}, "Ophelia"),
+        ({"suffix": "x."}, r"x\.$"),
+        ({"pattern": ".*(Ophelia|xx).*"}, "Ophelia|xx"),
+    ],
+)
+def test_a_rare_wish_puts_its_text_where_rejection_does(lines, wish, pattern):
+    monkey, free = lines
+
+    def place_and_length(texts):
+        return np.mean([(found.start(), len(text)) for text in texts if (found := re.search(pattern, text))], axis=0)
+
+    assert 200 < len(list(filter(re.compile(pattern).search, free))) < 4000
+    wished = monkey.sample(2000, seed=0, **RAW | {"allow_repeats": "suffix" in wish}, **wish)
+    assert place_and_length(wished) == pytest.approx(place_and_length(free), rel=0.1)
+
+
+def test_an_outlandish_wish_is_met_without_rambling(names):
+    usual = np.mean(list(map(len, NAMES)))
+    for text in names.sample(10, suffix="xkxtxbxk", seed=0):
+        assert len(text) - 8 < 2 * usual
+
+
+def test_a_huge_n_streams(names):
+    assert next(names.stream(10**400))
+    with pytest.raises(TooFewSamples, match="Found 2 of 10,000,000"):
+        names.sample(10**400, pattern="xk|xb")
 
 
 def test_a_wish_that_chance_would_never_meet_is_met(names):

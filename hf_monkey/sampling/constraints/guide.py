@@ -1,114 +1,116 @@
 """Sequential Monte Carlo toward a wish.
 
 Masking what an automaton forbids is not enough: the model would ramble on until it met the wish by luck. So each
-character is drawn in proportion to its probability times the chance that the wish can still be met after it, as
-estimated by a bigram model. Importance weights then undo that estimate, which leaves the model's own distribution
-given the wish.
+character is drawn in proportion to its probability times the chance that the wish can still be met after it, as a
+look-ahead estimates it. Importance weights then undo that estimate, which leaves the model's own distribution given
+the wish. The look-ahead learns from a survey, whose particles are spread evenly over the automaton's states.
 """
 
-import numpy as np
+import math
+
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from hf_monkey.models.configuration_monkey import EOS, FIRST_CHAR, PAD
-from hf_monkey.sampling.constraints.tracker import Tracker
-
-OWN_GROUPS = 48  # the commonest characters get a row of the bigram model each; the rest share one with their class
-MOST_CELLS = 2**24
-FLOOR = 1e-200  # what can happen at all keeps a chance above zero
+from hf_monkey.models.configuration_monkey import EOS
+from hf_monkey.sampling.constraints.look_ahead import LookAhead, group_max
 
 
-class LookAhead:
-    """`chances[t][state, context]`: how likely the wish is met from there, after t characters."""
+class Particles:
+    """Steers `n` weighted rows through the engine, favouring each move as `favours` says."""
 
-    def __init__(self, tracker: Tracker, pilot: Tensor) -> None:
-        """`pilot` [texts, time] are free samples of the model, to which the bigram model is fitted."""
-        self.tracker, device = tracker, pilot.device
-        vocab, (states, kinds) = len(tracker.classes), tracker.table.shape
-        counts = torch.bincount(pilot.flatten(), minlength=vocab)[FIRST_CHAR:].double() + 0.1
-        rank = counts.argsort(descending=True).argsort()
-        bigram = (tracker.most + 2) * (states + kinds) * (OWN_GROUPS + kinds) <= MOST_CELLS  # else one context for all
-        keys = tracker.classes[FIRST_CHAR:] * (OWN_GROUPS + 1) + rank.clamp(max=OWN_GROUPS if bigram else 0)
-        keys, groups = keys.unique(return_inverse=True)
-        size = len(keys)
-        self.groups = torch.cat([groups.new_full((FIRST_CHAR,), size), groups])  # one more group stands for the end
-        self.targets = tracker.table[:, keys // (OWN_GROUPS + 1)]  # [states, groups]
-        self.contexts = torch.arange(size, device=device) * bigram  # [groups]
+    uneven = (0.0, 1 / 3)  # rows are resampled when their weights are worth a share of their number in this range
+    power = 0.5  # and by this power of the weights, the rest of which they keep, so that no lucky row takes all
 
-        # Rows are contexts; columns are the groups and then the end.
-        unigram = torch.cat([torch.bincount(groups, counts), (pilot == EOS).sum()[None] + 0.1])
-        pairs = unigram.new_zeros(size if bigram else 1, size + 1)
-        seen = pilot[:, 1:] != PAD
-        before, after = self.contexts[self.groups[pilot[:, :-1][seen]]], self.groups[pilot[:, 1:][seen]]
-        pairs.index_put_((before, after), pairs.new_ones(()), accumulate=True)
-        pairs += unigram / unigram.sum()
-
-        # A bigram model does not know that long texts are likelier to end, so its odds of ending are scaled by step.
-        steps = torch.arange(tracker.most + 1, device=device).clamp(max=pilot.shape[1] - 1)
-        ending, running = (pilot == EOS).sum(0).double(), (pilot != PAD).sum(0).double()
-        usual = unigram[-1] / unigram.sum()
-        hazard = (ending + 4 * usual.sqrt()) / (running + 4)
-        odds = (hazard / (1 - hazard) / (usual / (1 - usual)))[steps]
-
-        self.chances = pairs.new_zeros(tracker.most + 2, states, len(pairs))
-        for step in range(tracker.most, -1, -1):
-            ends = pairs[:, -1] * odds[step]
-            chance = self.chances[step + 1, self.targets, self.contexts] @ pairs[:, :-1].T
-            chance += (tracker.accepting & (step >= tracker.fewest))[:, None] * ends
-            chance /= pairs[:, :-1].sum(1) + ends
-            self.chances[step] = chance.clamp(min=FLOOR).where(chance > 0, 0)
-
-    def after(self, step: int, states: Tensor) -> Tensor:
-        """The chance [states, vocab] of meeting the wish once each token is written in each state at `step`."""
-        states, inverse = states.unique(return_inverse=True)
-        by_group = self.chances[step + 1, self.targets[states], self.contexts]
-        ends = self.tracker.accepting[states] & (step >= self.tracker.fewest)
-        return torch.cat([by_group, ends[:, None]], 1)[:, self.groups][inverse]
-
-
-class WishGuide:
-    """Steers one batch of `n` particles through the engine, and then picks the samples among them."""
-
-    def __init__(self, look_ahead: LookAhead, n: int, generator: torch.Generator) -> None:
+    def __init__(self, look_ahead: LookAhead, n: int, generator: torch.Generator, observed: bool = True) -> None:
         self.look_ahead, self.tracker, self.generator = look_ahead, look_ahead.tracker, generator
-        self.log_weights = look_ahead.chances.new_zeros(n)
-        self.states = torch.tensor([self.tracker.start], device=self.log_weights.device)
-        self.promised = self.log_weights.new_ones(1)  # the chance by which each node's last token was favoured
-        self.step, self.effective = 0, float(n)
+        self.observed, self.step = observed, 0
+        self.states = torch.tensor([self.tracker.start], device=generator.device)  # one for each node
+        self.log_weights = torch.zeros(n, dtype=torch.float64, device=generator.device)  # one for each row
+        self.favoured = self.log_weights.new_zeros(1)  # the log of the favour that each node's last move had
+        self.effective = float(n)  # the least that the weights have been worth
+
+    def favours(self, shares: Tensor, rows: Tensor, nodes: Tensor) -> Tensor:
+        """The logs [nodes, moves] of the factors on the moves' own probabilities, `shares`."""
+        raise NotImplementedError
 
     def steer(self, probs: Tensor, rows: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor | None]:
-        self.ahead = self.look_ahead.after(self.step, self.states)
-        proposal = self.ahead * probs
-        mass = proposal.sum(1)
-        self.log_weights[rows] += (mass / self.promised).log()[nodes]
-        proposal[:, EOS] += mass == 0  # a particle with no way on ends here, with no weight
-        probs = (proposal / mass.where(mass > 0, 1)[:, None]).float()
+        shares = self.look_ahead.by_move(probs)
+        if self.observed:
+            self.look_ahead.observe(self.step, self.states[nodes], self.log_weights[rows], shares[nodes])
+        self.offered = self.favours(shares, rows, nodes)
+        log_mass = (shares.log() + self.offered).logsumexp(1)
+        self.log_weights[rows] += (log_mass - self.favoured)[nodes]
+
+        stuck = log_mass == -math.inf  # a particle with no way on ends here, with no weight
+        factors = (self.offered - log_mass[:, None]).exp().where((shares > 0) & ~stuck[:, None], 0)
+        probs = (probs * factors.index_select(1, self.look_ahead.moves)).float()
+        probs[:, EOS] += stuck
 
         log_weights = self.log_weights[rows]
-        if not 0 < _effective(log_weights) < len(rows) / 3:
+        if not self.uneven[0] < _effective(log_weights) / len(rows) < self.uneven[1]:
             return probs, None
         self.effective = min(self.effective, _effective(self.log_weights))
-        self.log_weights[rows] = log_weights.logsumexp(0) - np.log(len(rows))
-        return probs, self._resample(log_weights, len(rows))
+        spent = self.power * log_weights
+        ancestors = self._resample(spent, len(rows))
+        self.log_weights[rows] = (log_weights - spent)[ancestors] + spent.logsumexp(0) - math.log(len(rows))
+        return probs, ancestors
 
     def advance(self, parents: Tensor, tokens: Tensor) -> None:
-        self.promised = self.ahead[parents, tokens]
-        self.states = self.tracker.table[self.states[parents], self.tracker.classes[tokens]]
+        moves = self.look_ahead.moves[tokens]
+        self.favoured, self.states = self.offered[parents, moves], self.tracker.table[self.states[parents], moves]
         self.step += 1
-
-    def pick(self) -> Tensor:
-        """Rows in proportion to their weights, and few enough of them to be nearly independent."""
-        if not (effective := _effective(self.log_weights)):
-            return self.states.new_zeros(0)
-        without_twins = float((self.log_weights - self.log_weights.max()).exp().sum())
-        rows = self._resample(self.log_weights, round(min(max(without_twins, effective / 3), self.effective)))
-        return rows[torch.randperm(len(rows), generator=self.generator, device=rows.device)]
 
     def _resample(self, log_weights: Tensor, n: int) -> Tensor:
         """Systematic resampling: `n` evenly spaced points on the line of summed weights."""
         totals = log_weights.softmax(0).cumsum(0)
         offset = torch.rand((), generator=self.generator, device=totals.device).double()
-        return torch.searchsorted(totals, (torch.arange(n, device=totals.device) + offset) / n * totals[-1], right=True)
+        points = (torch.arange(n, device=totals.device) + offset) / n * totals[-1]
+        return torch.searchsorted(totals, points, right=True)
+
+
+class Survey(Particles):
+    """Sends equally many particles into each state that can come next, however unlikely, and lets none end."""
+
+    uneven, power = (0.0, 0.9), 1.0
+
+    def favours(self, shares: Tensor, rows: Tensor, nodes: Tensor) -> Tensor:
+        targets, n_states = self.tracker.table[self.states], len(self.tracker.table)
+        unfavoured = self.log_weights[rows] - self.favoured[nodes]
+        log_flows, into = (unfavoured[:, None] + shares[nodes, :-1].log()).flatten(), targets[nodes].flatten()
+        largest = group_max(log_flows, into, n_states)
+        log_inflows = largest + torch.zeros_like(largest).index_add_(0, into, (log_flows - largest[into]).exp()).log()
+        wanted = self.tracker.viable(self.step + 1) & log_inflows.isfinite()
+        return F.pad((-log_inflows).where(wanted, -math.inf)[targets], (0, 1), value=-math.inf)
+
+
+class WishGuide(Particles):
+    """Favours each move by the chance of meeting the wish after it, and then picks the samples."""
+
+    def favours(self, shares: Tensor, rows: Tensor, nodes: Tensor) -> Tensor:
+        return self.look_ahead.after(self.step, self.states)
+
+    def pick(self) -> Tensor:
+        """Rows in proportion to their weights, and few enough of them to be nearly independent."""
+        if not (worth := self._worth()):
+            return self.states.new_zeros(0)
+        rows = self._resample(self.log_weights, worth)
+        return rows[torch.randperm(worth, generator=self.generator, device=rows.device)]
+
+    def _worth(self) -> int:
+        return math.ceil(min(_effective(self.log_weights) / 3, self.effective))
+
+
+class DistinctGuide(WishGuide):
+    """For texts that must differ. Where a few answers have nearly all the weight, the runners-up are wanted too."""
+
+    uneven = (1 / 32, 1 / 3)  # past that, resampling would leave only twins of the few
+
+    def ranked(self) -> Tensor:
+        """All rows that have any weight, as if drawn by it without replacement."""
+        waits = torch.empty_like(self.log_weights).exponential_(generator=self.generator)
+        keys, rows = (self.log_weights - waits.log()).sort(descending=True)
+        return rows[keys > -math.inf]
 
 
 def _effective(log_weights: Tensor) -> float:
