@@ -85,7 +85,7 @@ class Fingerprints:
 
 
 def _upper_halves(values: np.ndarray) -> np.ndarray:
-    return (values >> 32).astype(np.uint32)
+    return values if values.dtype == np.uint32 else (values >> 32).astype(np.uint32)
 
 
 def _passages(texts: Sequence[str]) -> list[str]:
