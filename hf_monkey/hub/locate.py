@@ -2,8 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,25 +47,22 @@ def read_config(path: Path, owner: object) -> dict[str, Any]:
 
 def _download(repo: str, subfolder: str | None) -> Path:
     """The config comes first, since another kind of model may be gigabytes. No code is ever downloaded."""
-    from huggingface_hub import hf_hub_download, snapshot_download
-
-    with _downloading(repo):
-        config = Path(hf_hub_download(repo, CONFIG, subfolder=subfolder))
+    prefix = f"{subfolder}/" if subfolder else ""
+    config = _fetch(repo, [prefix + CONFIG]) / prefix / CONFIG
+    if not config.is_file():
+        raise MonkeyError(f"{repo} on the Hub has no {prefix}{CONFIG}. Give a model that `push` uploaded.")
     read_config(config, repo)
-    wanted = [name for name in SHARED_FILES if name.startswith(subfolder or "") and not name.endswith(".py")]
-    with _downloading(repo):
-        return Path(snapshot_download(repo, allow_patterns=wanted), subfolder or "")
+    return (
+        _fetch(repo, [name for name in SHARED_FILES if name.startswith(prefix) and not name.endswith(".py")]) / prefix
+    )
 
 
-@contextmanager
-def _downloading(repo: str) -> Iterator[None]:
-    from huggingface_hub import constants
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+def _fetch(repo: str, names: list[str]) -> Path:
+    """Not by `hf_hub_download`, which retries for 23 seconds when a mistyped path meets a machine with no network."""
+    from huggingface_hub import constants, snapshot_download
 
     try:
-        yield
-    except RemoteEntryNotFoundError as error:
-        raise MonkeyError(f"{repo} on the Hub has no such model. Give a model that `push` uploaded.") from error
+        return Path(snapshot_download(repo, allow_patterns=names))
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
         if isinstance(error, OSError) and error.errno:
             raise MonkeyError(

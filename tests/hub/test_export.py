@@ -219,8 +219,8 @@ def test_the_page_works_as_a_file_and_text_stays_text(kinds, tmp_path):
 
         page.goto(pages[0])
         expect(texts).to_have_count(12)
-        assert page.locator("option").all_text_contents() == ["Any", "Elf", MARKUP]
-        page.get_by_label("Kind").select_option(index=2)
+        assert page.locator("option").all_text_contents() == ["Any", MARKUP, "Elf"]
+        page.get_by_label("Kind").select_option(index=1)
         page.get_by_label("Ends with").fill("b")
         page.get_by_text("More wishes").click()
         page.get_by_label("Seed").fill("3")

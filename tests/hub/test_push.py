@@ -155,7 +155,11 @@ def test_an_unfinished_model_says_so_and_is_pushed_only_when_allowed(hub, names,
 def test_another_kind_of_model_is_refused_before_its_weights_are_fetched(hub):
     hub.repos["me/gpt"] = {"config.json": b'{"model_type": "gpt2"}', "model.safetensors": b"large"}
     hub.private["me/gpt"] = False
-    for name, cause in (("me/gpt", "type 'gpt2'"), ("me/gpt/pretrained", "no such model"), ("me/no", "no such repo")):
+    for name, cause in (
+        ("me/gpt", "type 'gpt2'"),
+        ("me/gpt/pretrained", "has no pretrained"),
+        ("me/no", "no such repo"),
+    ):
         with pytest.raises(MonkeyError, match=cause):
             Monkey.from_pretrained(name)
     assert set(hub.downloads) == {"config.json"}
