@@ -13,8 +13,9 @@ from safetensors.torch import load_file
 from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import BOS, EOS
+from hf_monkey.models.growing import grow
 from hf_monkey.models.kneser_ney import fit_kneser_ney
-from hf_monkey.models.letter_case import count_casing, with_both_cases
+from hf_monkey.models.letter_case import count_casing, give_casing, with_both_cases
 from hf_monkey.monkey import Monkey
 from hf_monkey.text.fingerprints import Fingerprints
 
@@ -54,6 +55,18 @@ def counted(texts, order=4, labels=None, cased=False):
     model = fit_kneser_ney(encoded, alphabet.vocab_size, order, labels=names, casing=casing)
     model.config.longest_text = max(map(len, texts))
     return Monkey(model, alphabet, Fingerprints.of(texts))
+
+
+def cased(parent, texts, labels=(), openers=None):
+    """The tiny LSTM `parent`, with the letter case of `texts`, whose labels are `openers`."""
+    alphabet = with_both_cases(parent.alphabet.extended(texts))
+    config = MonkeyConfig(
+        vocab_size=alphabet.vocab_size, embedding_size=4, hidden_size=8, dense_sizes=[8], labels=labels
+    )
+    model = grow(parent.model, config)
+    encoded = alphabet.encode(texts, openers and list(map(config.start_token, openers)))
+    give_casing(model, count_casing(encoded, alphabet, len(labels)), parent.alphabet.vocab_size)
+    return Monkey(model, alphabet)
 
 
 def plain_logits(model, ids):

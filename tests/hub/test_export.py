@@ -12,14 +12,10 @@ import pytest
 import torch
 from huggingface_hub import SpaceCard
 from playwright.sync_api import expect, sync_playwright
-from support import NAMES, distance, every_text, exact, run, tiny
+from support import NAMES, cased, distance, every_text, exact, run, tiny
 from xxhash import xxh3_64_intdigest
 
-from hf_monkey import Monkey
 from hf_monkey.hub.export import module
-from hf_monkey.models import MonkeyConfig
-from hf_monkey.models.growing import grow
-from hf_monkey.models.letter_case import count_casing, give_casing, with_both_cases
 from hf_monkey.text.fingerprints import Fingerprints, hashes
 
 NODE, CHROMIUM = shutil.which("node"), shutil.which("chromium")
@@ -50,18 +46,12 @@ def exported(monkey, folder, **options):
 @pytest.fixture(scope="module")
 def kinds(tmp_path_factory):
     """A model with two labels, whose texts are capitalised under the first and in lower case under the second."""
-    parent = tiny("abж")
-    alphabet, labels = with_both_cases(parent.alphabet), ["Elf", MARKUP]
-    shape = {"embedding_size": 4, "hidden_size": 8, "dense_sizes": [8], "longest_text": 12}
-    config = MonkeyConfig(vocab_size=alphabet.vocab_size, labels=labels, label_counts=[90, 30], **shape)
-    model = grow(parent.model, config).eval()
-    openers = [config.start_token(label) for label in ("Elf", "Elf", "Elf", MARKUP)]
-    corpus = alphabet.encode(["Abж", "Bab", "Жa", "aжb"] * 300, openers * 300)
-    give_casing(model, count_casing(corpus, alphabet, 2), parent.alphabet.vocab_size)
+    labels = ["Elf", MARKUP]
+    monkey = cased(tiny("abж"), ["Abж", "Bab", "Жa", "aжb"] * 300, labels, ["Elf", "Elf", "Elf", MARKUP] * 300)
+    monkey.model.config.label_counts = [900, 300]
     with torch.no_grad():
-        for weights in model.model.labels.parameters():
+        for weights in monkey.model.model.labels.parameters():
             weights.normal_(std=0.3)
-    monkey = Monkey(model, alphabet)
     return monkey, exported(monkey, tmp_path_factory.mktemp("kinds"))
 
 
@@ -115,6 +105,17 @@ def test_samples_of_a_label_follow_the_engines_and_get_their_letter_case(kinds):
         engines = monkey.sample(20_000, label=label, max_length=2, allow_repeats=True, seed=0)
         assert distance(texts, {text: engines.count(text) / len(engines) for text in set(engines)}) < 0.05
     assert {text[:2] for text in completed} == {"Жa"}
+
+
+@pytest.mark.parametrize("style", [str.title, str.upper, str.lower])
+def test_typed_text_is_respelled_as_in_python(tmp_path, style):
+    monkey = cased(tiny("abж "), [style("ab жa"), style("ba b")] * 300)
+    typed = ["ab ж", "AB", "жA"]
+    calls = "[sample(1, { prefix, seed: 0 })[0].slice(0, prefix.length), score(prefix)]"
+    found = ask(exported(monkey, tmp_path), f"{json.dumps(typed)}.map((prefix) => {calls})")
+    for prefix, (start, nats) in zip(typed, found, strict=True):
+        assert start == monkey.sample(1, prefix=prefix, seed=0)[0][: len(prefix)]
+        assert nats == pytest.approx(monkey.score(prefix)[0].nats, rel=0.01)
 
 
 def test_samples_are_distinct_new_and_the_same_for_a_seed(revealed):

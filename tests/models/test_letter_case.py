@@ -1,13 +1,11 @@
 import pytest
 import torch
-from support import LINES, NAMES, tiny
+from support import LINES, NAMES, cased, tiny
 
 from hf_monkey import Monkey
-from hf_monkey.models import MonkeyConfig
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.growing import grow
 from hf_monkey.models.kneser_ney import fit_kneser_ney
-from hf_monkey.models.letter_case import count_casing, give_casing, needs_casing, with_both_cases
+from hf_monkey.models.letter_case import count_casing, needs_casing, with_both_cases
 from hf_monkey.sampling.scoring import loss_on, text_nats
 
 
@@ -15,17 +13,6 @@ def counted(texts, order=4):
     alphabet = with_both_cases(Alphabet().extended(texts))
     encoded = alphabet.encode(texts)
     return Monkey(fit_kneser_ney(encoded, alphabet.vocab_size, order, casing=count_casing(encoded, alphabet)), alphabet)
-
-
-def cased(parent, texts, labels=(), openers=None):
-    alphabet = with_both_cases(parent.alphabet.extended(texts))
-    config = MonkeyConfig(
-        vocab_size=alphabet.vocab_size, embedding_size=4, hidden_size=8, dense_sizes=[8], labels=labels
-    )
-    model = grow(parent.model, config)
-    encoded = alphabet.encode(texts, openers and list(map(config.start_token, openers)))
-    give_casing(model, count_casing(encoded, alphabet, len(labels)), parent.alphabet.vocab_size)
-    return Monkey(model, alphabet)
 
 
 @pytest.mark.parametrize("style", [str.title, str.upper, str.capitalize])

@@ -24,9 +24,11 @@ export function* search(n = 10, options = {}) {
   const wanted = checked("n", n, 0, 1e6, true);
   const heat = checked("temperature", temperature ?? MODEL.temperature, 0.01, 50);
   const random = randomNumbers(checked("seed", seed ?? Math.floor(Math.random() * 2 ** 32), 0, 2 ** 53, true));
-  const first = begin(openerOf(label));
-  const opening = inOpeningCase(spelled("prefix", prefix ?? ""), first);
-  const ending = spelled("suffix", suffix ?? "");
+  const opener = openerOf(label);
+  const first = begin(opener);
+  const opening = inOpeningCase(spelled("prefix", prefix ?? "", opener), opener, first);
+  const ending = spelled("suffix", suffix ?? "", opener);
+  const wished = plainWords([...opening, " ", ...ending].join(""));
   const least = checked("minLength", minLength ?? 0, 0, LONGEST, true);
   const usual = Math.min(Math.max(least, opening.length + ending.length) + MODEL.textLimit, LONGEST);
   const most = Math.min(checked("maxLength", maxLength ?? usual, 1, LONGEST, true), MODEL.endsAt ?? LONGEST);
@@ -38,7 +40,8 @@ export function* search(n = 10, options = {}) {
   for (let wasted = 0; found.size < wanted; ) {
     const { chars, ended } = draw(origin, opening, most, heat, random);
     const text = chars.join("");
-    if (ended && chars.length >= least && text.endsWith(ending.join("")) && !found.has(text) && passes(text)) {
+    const isWanted = ended && chars.length >= least && text.endsWith(ending.join(""));
+    if (isWanted && !found.has(text) && passes(text, wished)) {
       found.add(text);
       wasted = 0;
       yield text;
@@ -55,9 +58,10 @@ export function* search(n = 10, options = {}) {
 export function score(text, options = {}) {
   const { label, ...rest } = options;
   refuseOthers(rest);
-  const chars = inKnownCase("text", typeof text === "string" ? text.trim() : text);
+  const opener = openerOf(label);
+  const chars = inKnownCase("text", typeof text === "string" ? text.trim() : text, opener);
   const tokens = chars.filter((char) => IDS.has(char)).map((char) => IDS.get(char));
-  let state = begin(openerOf(label));
+  let state = begin(opener);
   let nats = (chars.length - tokens.length) * MODEL.unknownNats;
   for (const token of tokens) {
     nats -= logSoftmax(state.logits)[token];
@@ -80,16 +84,22 @@ function draw(state, opening, most, temperature, random) {
   return { chars, ended: true };
 }
 
-function passes(text) {
+function passes(text, wished) {
   const malformed = /^$|^[\s\p{M}]|\s$|\n\s*\n/u.test(text) || text !== text.normalize("NFC");
-  return !malformed && !isOffensive(text) && !(MODEL.corpus && isCopy(text));
+  return !malformed && !isOffensive(text, wished) && !(MODEL.corpus && isCopy(text));
 }
 
-function isOffensive(text) {
+/** A mild word is let through if it is among those `wished` for. */
+function isOffensive(text, wished) {
   const { stems, allowed } = MODEL.offensive;
-  const plain = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
-  const isRude = (word) => RUDE_WORDS.has(word) || stems.some((stem) => word.includes(stem));
-  return (plain.match(/\p{L}[\p{L}\p{M}]*/gu) ?? []).some((word) => isRude(word) && !allowed.includes(word));
+  const isMild = (word) => RUDE_WORDS.has(word) && !wished.includes(word);
+  const isRude = (word) => isMild(word) || stems.some((stem) => word.includes(stem));
+  return plainWords(text).some((word) => isRude(word) && !allowed.includes(word));
+}
+
+function plainWords(text) {
+  const plain = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
+  return plain.toLowerCase().match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
 }
 
 /** A counter, scrambled by MurmurHash3's finaliser, as numbers from 0 to 1. */
@@ -108,34 +118,6 @@ function openerOf(label) {
   const alike = labels.find((name) => name.toLowerCase() === String(label).toLowerCase());
   if (alike !== undefined) return VOCAB + labels.indexOf(labels.includes(label) ? label : alike);
   throw new RangeError(`The model has no label ${JSON.stringify(label)}. It has: ${labels.join(", ") || "none"}.`);
-}
-
-/** The characters of `text`. A letter that the model has only in the other case is given in that one. */
-function inKnownCase(name, text) {
-  if (typeof text !== "string" || text.length > LONGEST) {
-    throw new TypeError(`${name} must be a string of at most ${LONGEST} characters.`);
-  }
-  const known = (char) => [char, char.toLowerCase(), char.toUpperCase()].find((form) => IDS.has(form)) ?? char;
-  return [...text.normalize("NFC")].map(known);
-}
-
-function spelled(name, text) {
-  const chars = inKnownCase(name, text);
-  const lacking = chars.find((char) => !IDS.has(char));
-  if (lacking) throw new RangeError(`The model lacks the character ${JSON.stringify(lacking)}. Leave it out.`);
-  return chars;
-}
-
-/** `chars`, with the first in the other case if the model's texts hardly ever start in this one. */
-function inOpeningCase(chars, first) {
-  const [head = "", ...tail] = chars;
-  const caseOf = (char) => (char !== char.toLowerCase()) - (char !== char.toUpperCase());
-  const other = caseOf(head) > 0 ? head.toLowerCase() : head.toUpperCase();
-  if (other === head || !IDS.has(other)) return chars;
-  const probs = logSoftmax(first.logits).map(Math.exp);
-  const share = (like) =>
-    MODEL.chars.reduce((sum, char) => (caseOf(char) === caseOf(like) ? sum + probs[IDS.get(char)] : sum), 0);
-  return share(head) < MODEL.rareCase * (share(head) + share(other)) ? [other, ...tail] : chars;
 }
 
 function checked(name, value, least, most, whole = false) {
