@@ -12,10 +12,11 @@ from hf_monkey.errors import MonkeyError, TooFewSamples
 
 if TYPE_CHECKING:
     from hf_monkey import rewards
+    from hf_monkey.api import train
     from hf_monkey.evaluation.report import evaluate
     from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM, MonkeyForSequenceClassification
     from hf_monkey.monkey import Monkey
-    from hf_monkey.training.api import train
+    from hf_monkey.training.policy import Policy
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,13 +25,14 @@ __all__ = [
     "MonkeyError",
     "MonkeyForCausalLM",
     "MonkeyForSequenceClassification",
+    "Policy",
     "TooFewSamples",
     "evaluate",
     "rewards",
     "train",
 ]
 
-_HOMES = {"Monkey": "monkey", "evaluate": "evaluation.report", "train": "training.api"}
+_HOMES = {"Monkey": "monkey", "evaluate": "evaluation.report", "Policy": "training.policy", "train": "api"}
 
 
 def __getattr__(name: str) -> Any:

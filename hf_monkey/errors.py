@@ -1,5 +1,10 @@
 """The errors that hf-monkey raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hf_monkey.messages import reason
+
 
 class MonkeyError(ValueError):
     """Something the user can put right. The message names the cause and the remedy."""
@@ -26,3 +31,24 @@ class Interrupted(KeyboardInterrupt):
 
 class RewardError(MonkeyError):
     """A reward function raised, or did not return one finite number for each text."""
+
+
+class ProcessDied(MonkeyError):
+    """One of a run's processes is gone."""
+
+
+class Diverged(Exception):
+    """Training has gone wrong, and the stage ends with its best weights."""
+
+
+@contextmanager
+def writing(place: object, remedy: str = "Make room, or mend the path or its permissions.") -> Iterator[None]:
+    """A failed write, such as to a full disk, as an error for the user."""
+    try:
+        yield
+    except Exception as error:
+        # safetensors and tokenizers report the system's errors in classes of their own.
+        if not isinstance(error, OSError) and "os error" not in str(error):
+            raise
+        cause = getattr(error, "strerror", None) or reason(error)
+        raise MonkeyError(f"Cannot write to {place}: {cause}. {remedy}") from error

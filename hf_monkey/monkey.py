@@ -14,9 +14,8 @@ from transformers import GenerationConfig, PreTrainedTokenizerFast
 
 from hf_monkey.console import say
 from hf_monkey.corpus import MAX_LENGTH, clean
-from hf_monkey.errors import MonkeyError, TooFewSamples
+from hf_monkey.errors import MonkeyError, TooFewSamples, writing
 from hf_monkey.hub.companions import Visit
-from hf_monkey.hub.errors import writing
 from hf_monkey.hub.files import load_fingerprints, load_model
 from hf_monkey.hub.layout import expanded
 from hf_monkey.hub.locate import locate

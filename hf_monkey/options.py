@@ -3,14 +3,14 @@
 import math
 import os
 import types
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Self, get_args, get_origin
+from typing import Any, ClassVar, Self, get_args, get_origin
 
 from hf_monkey.corpus import UNITS
 from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import suggestion
+from hf_monkey.messages import named, suggestion
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,14 @@ def kind(declared: Field[Any]) -> tuple[Any, bool]:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    title: ClassVar[str] = ""  # what the options are for, where several classes share a command
+
+    def __init_subclass__(cls) -> None:
+        """`name: type = value` gives an inherited option another default, and keeps its help and range."""
+        for declared in fields(cls):
+            if not isinstance(default := vars(cls).get(declared.name, declared), Field):
+                setattr(cls, declared.name, field(default=default, metadata=declared.metadata))
+
     def __post_init__(self) -> None:
         for declared in fields(self):
             value, (element, several) = getattr(self, declared.name), kind(declared)
@@ -57,11 +65,46 @@ class Options:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        names = [declared.name for declared in fields(cls)]
-        for name in given:
-            if name not in names:
-                raise MonkeyError(f"There is no setting {name!r}.{suggestion(str(name), names) or ' See --help.'}")
+        refuse_unknown(given, [declared.name for declared in fields(cls)])
         return cls(**given)
+
+    @classmethod
+    def among(cls, given: Mapping[str, Any]) -> Self:
+        """From those of the `given` options that are this class's."""
+        return cls(**{declared.name: given[declared.name] for declared in fields(cls) if declared.name in given})
+
+
+def declarations(*classes: type[Options]) -> dict[str, list[tuple[type[Options], Field[Any]]]]:
+    """Each option of the `classes`, with the classes that have it and how they declare it."""
+    found: dict[str, list[tuple[type[Options], Field[Any]]]] = {}
+    for owner in classes:
+        for declared in fields(owner):
+            found.setdefault(declared.name, []).append((owner, declared))
+    return found
+
+
+def defaults(owners: list[tuple[type[Options], Field[Any]]]) -> str:
+    """An option's default in words, and then those that differ from it; empty if it is off or chosen later."""
+    values = {owner: _in_words(declared.default) for owner, declared in owners}
+    usual = values[owners[0][0]]
+    others = [
+        f"{value} for {owner.title}" for owner, value in values.items() if value != values.get(owner.__mro__[1], usual)
+    ]
+    return "" if not others and usual in ("", "off", "from the corpus") else "; ".join([usual, *others])
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return " ".join(map(str, value))
+    return "from the corpus" if value is None else str(value)
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise MonkeyError(f"There is no setting {name!r}.{suggestion(str(name), known) or ' See the manual.'}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,5 +151,5 @@ def _checked(declared: Field[Any], element: Any, value: Any) -> Any:
         span = f"from {rule.least:,} to {rule.most:,}" if rule.most < math.inf else f"of at least {rule.least:,}"
         wanted = f"a {'whole ' if element is int else ''}number {span}"
     if not fits:
-        raise MonkeyError(f"{declared.name} ({flags(declared)[-1]}) cannot be {value!r}. Give {wanted}.")
+        raise MonkeyError(f"{named(declared.name)} cannot be {value!r}. Give {wanted}.")
     return element(value)

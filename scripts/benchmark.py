@@ -29,14 +29,11 @@ from transformers.utils.logging import disable_progress_bar
 import hf_monkey
 from hf_monkey import Monkey
 from hf_monkey.corpus import load_corpus
+from hf_monkey.hub.files import load_model
 from hf_monkey.rewards import ChrfReward
-from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.training.adversary import Adversary
-from hf_monkey.training.folder import OutputFolder
-from hf_monkey.training.recipe import choose
+from hf_monkey.training.discriminator import realness
+from hf_monkey.training.policy import Batch, Policy
 from hf_monkey.training.rollouts import rollout_values
-from hf_monkey.training.run import Run
-from hf_monkey.training.team import Team
 
 RAW = {"allow_copies": True, "allow_repeats": True}
 MAKEMORE_BEST = 2.034
@@ -120,12 +117,13 @@ class Benchmarks:
 
     def rollouts(self) -> None:
         monkey = self.model("hamlet")
-        settings = choose({"recipe": "seqgan-paper", "window_widths": [2], "word_window": True})
-        run = Run(Team("cpu"), settings, OutputFolder(self.runs / "scratch"), monkey.model)
-        adversary, plain = Adversary(run, monkey.alphabet), baselines.PlainLstm.like(monkey)
+        untrained = {"from_model": monkey.folder, "epochs": 0, "steps": 0, "discriminator_steps": 0}
+        head = load_model(self.train("hamlet", recipe="seqgan-paper", **untrained).folder / "discriminator")[0].pooled
+        plain = baselines.PlainLstm.like(monkey)
         tokens = baselines.plain_batch(plain, torch.ones(64, 1, dtype=torch.int64), 65, stop_early=False)
-        ours = seconds(lambda: rollout_values(stepper_for(monkey.model, run.dtype), tokens, adversary.realness, 4, 64))
-        theirs = seconds(partial(baselines.plain_rollouts, plain, adversary.pooled, tokens, 4), 1)
+        batch = Batch(tokens, None, monkey.alphabet)
+        ours = seconds(partial(rollout_values, Policy(monkey, 64), batch, partial(realness, head), 4))
+        theirs = seconds(partial(baselines.plain_rollouts, plain, head, tokens, 4), 1)
         compare("4 rollouts of 64 lines", ours, "as in TextGAN-PyTorch", theirs)
 
     def makemore(self) -> None:

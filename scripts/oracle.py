@@ -22,7 +22,6 @@ from hf_monkey.sampling.engine import draw_many
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.training import outcome
 
 TOKENS, WIDTH, LENGTH = 5000, 32, 20
 ALPHABET = Alphabet(chr(0x4E00 + token) for token in range(TOKENS))
@@ -115,7 +114,6 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=64, help="of the generator; the paper's is 32")
     parser.add_argument("--runs", type=Path, default=Path("runs/benchmarks"))
     args = parser.parse_args()
-    outcome.SAMPLES_COMPARED = 50  # a run's closing comparison is not this experiment's measure
     torch.manual_seed(args.seed)
     oracle, folder = Oracle(args.weights), args.runs / f"oracle-{args.seed}"
     shutil.rmtree(folder, ignore_errors=True)

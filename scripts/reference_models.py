@@ -17,7 +17,7 @@ def main() -> None:
     args = parser.parse_args()
     for name in args.only:
         repo = args.push and f"{args.push}/monkey-{name}"
-        options = {"method": MODELS[name], "push_to_hub": repo, "public": True, "overwrite": True}
+        options = {"method": MODELS[name], "push_to_hub": repo, "public": bool(repo), "overwrite": True}
         hf_monkey.train(name, args.runs / name, **options)
         card = (
             (args.runs / name / "README.md").read_text("utf-8").replace(PLACEHOLDER, repo or f"runs/reference/{name}")

@@ -11,8 +11,8 @@ import pytest
 from support import NAMES, QUICK
 
 import hf_monkey
+from hf_monkey import api
 from hf_monkey.cli import main
-from hf_monkey.training import api
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,9 +30,13 @@ def runs(tmp_path_factory):
 def test_examples_run_and_links_lead_somewhere(page, runs, here, hub, monkeypatch):
     shutil.copytree(runs, here / "runs")
     (here / "names.csv").write_text("\n".join(["name", *NAMES]))
-    train_on, brief = api.train_on, {"max_seconds": 0.3, "overwrite": True, "device": "cpu"}
-    monkeypatch.setattr(api, "train_on", lambda sources, keywords: train_on(sources, keywords | brief))
-    monkeypatch.setattr("hf_monkey.training.outcome.SAMPLES_COMPARED", 100)
+    train_on = api.train_on
+
+    def briefly(sources, keywords):
+        limit = {} if keywords.get("architecture") == "markov" else {"max_seconds": 0.3}
+        return train_on(sources, keywords | limit | {"overwrite": True, "device": "cpu"})
+
+    monkeypatch.setattr(api, "train_on", briefly)
 
     text = page.read_text("utf-8")
     for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
@@ -52,6 +56,7 @@ def test_examples_run_and_links_lead_somewhere(page, runs, here, hub, monkeypatc
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_page_of_settings_is_current():
-    script = runpy.run_path(str(ROOT / "scripts" / "settings_page.py"))
-    assert script["PAGE"].read_text("utf-8") == script["page"]()
+def test_what_follows_from_the_declarations_is_current():
+    script = runpy.run_path(str(ROOT / "scripts" / "declarations.py"))
+    for path, content in script["FILES"].items():
+        assert path.read_text("utf-8") == content(), "Run scripts/declarations.py."

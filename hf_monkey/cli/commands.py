@@ -1,21 +1,25 @@
 """The list of commands. Each imports what it needs when it runs, so that --help and mistakes are answered at once."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from hf_monkey import __version__
 from hf_monkey.cli import reading, sampling, sharing, training
+from hf_monkey.cli.flags import StrictCommand
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(training.train)
-app.command()(sampling.sample)
-app.command()(sampling.score)
-app.command("eval")(training.evaluate)
-app.command()(reading.corpus)
-app.command()(sharing.push)
-app.command()(sharing.export)
-app.command()(sharing.demo)
+command = partial(app.command, cls=StrictCommand)
+command()(training.train)
+command()(sampling.sample)
+command()(sampling.score)
+command("eval")(training.evaluate)
+command()(training.plot)
+command()(reading.corpus)
+command()(sharing.push)
+command()(sharing.export)
+command()(sharing.demo)
 
 
 def _version(asked: bool) -> None:

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hf_monkey.console import visible
+from hf_monkey.errors import writing
 from hf_monkey.hub.locate import locate
 
 if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey
 
-Sources = Annotated[
-    list[str],
-    typer.Argument(help="Files, folders, URLs, Hub datasets, - for standard input, or words, hamlet, shakespeare."),
-]
+SOURCES = typer.Argument(
+    help="Files, folders, URLs, Hub datasets, - for standard input, or words, hamlet, shakespeare."
+)
+Sources = Annotated[list[str], SOURCES]
 Model = Annotated[str, typer.Argument(help="A folder that `train` wrote, a Hub id, or base.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
@@ -31,12 +32,15 @@ def load(model: str) -> "Monkey":
 
 def print_lines(lines: Iterable[str]) -> None:
     text = "".join(f"{line}\n" for line in lines)
-    try:
-        sys.stdout.write(visible(text) if sys.stdout.isatty() else text)
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit from None
+    with writing("standard output"):
+        try:
+            sys.stdout.write(visible(text) if sys.stdout.isatty() else text)
+            sys.stdout.flush()
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again at its exit
+            if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has enough
+                raise typer.Exit from None
+            raise
 
 
 def print_json(records: Iterable[Any]) -> None:

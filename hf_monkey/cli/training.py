@@ -9,21 +9,25 @@ from typing import Annotated, Any
 import typer
 
 from hf_monkey.cli.flags import typed, with_options
-from hf_monkey.cli.shared import Json, Sources, print_json, print_lines
+from hf_monkey.cli.shared import SOURCES, Json, print_json, print_lines
 from hf_monkey.console import say
-from hf_monkey.errors import Interrupted, MonkeyError
+from hf_monkey.errors import Interrupted, MonkeyError, writing
 from hf_monkey.evaluation.request import EvalRequest
+from hf_monkey.hub.companions import Visit
+from hf_monkey.hub.layout import METRICS, expanded
 from hf_monkey.hub.locate import locate
-from hf_monkey.training.settings import Settings
+from hf_monkey.runs.settings import EVERY
+
+ESSENTIALS = ("column", "label", "label_by_file", "unit")  # they join the options that have no group
 
 
-@with_options(Settings)
-def train(sources: Sources, **given: Any) -> None:
+@with_options(*EVERY, first=ESSENTIALS)
+def train(sources: Annotated[list[str] | None, SOURCES] = None, **given: Any) -> None:
     """Learn a list of short texts. The model's size and schedule follow from the corpus."""
-    from hf_monkey.training.api import train_on
+    from hf_monkey.api import train_on
 
     try:
-        monkey = train_on(list(sources), typed(given))
+        monkey = train_on(list(sources or ()), typed(given))
     except Interrupted as stop:
         if os.environ.get("RANK", "0") == "0":
             again = [word for word in sys.argv[1:] if word not in ("--overwrite", "--resume")]
@@ -32,7 +36,7 @@ def train(sources: Sources, **given: Any) -> None:
         raise typer.Exit(128 + stop.signal) from None
     if monkey.folder and not given["quiet"] and os.environ.get("RANK", "0") == "0":
         folder = monkey.folder.relative_to(Path.cwd()) if monkey.folder.is_relative_to(Path.cwd()) else monkey.folder
-        say(f"Saved in {folder}. Next:\n    {shlex.join(['hf-monkey', 'sample', str(folder)])}")
+        say(f"The model is in {folder}. Next:\n    {shlex.join(['hf-monkey', 'sample', str(folder)])}")
 
 
 @with_options(EvalRequest)
@@ -56,3 +60,20 @@ def evaluate(
     else:
         print_lines([str(report)])
     say(f"The picture is {Path(request.output, PICTURE)}." if request.output else "-o DIR also draws the sweep.")
+
+
+def plot(
+    runs: Annotated[list[str], typer.Argument(help="Folders that `train` wrote.")],
+    output: Annotated[str, typer.Option("-o", "--output", help="The picture: a .png, .svg or .pdf file.")],
+) -> None:
+    """Set the curves of several runs side by side."""
+    if (path := expanded(output)).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise MonkeyError(f"{output} is no name for a picture. End it in .png, .svg or .pdf.")
+    histories = {run: Visit(locate(run)).history() for run in runs}
+    for run in (run for run, history in histories.items() if not history):
+        raise MonkeyError(f"{run} has no figures in a {METRICS}. Give a folder that `train` wrote.")
+    from hf_monkey.evaluation.plots import plot_curves
+
+    with writing(path):
+        plot_curves(histories, path)
+    say(f"The picture is {path}.")

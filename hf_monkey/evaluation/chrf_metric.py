@@ -5,6 +5,7 @@ Make one with `Chrf()`, or with `evaluate.load(hf_monkey.evaluation.chrf_metric.
 
 from collections.abc import Sequence
 from statistics import fmean
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import datasets
@@ -49,6 +50,9 @@ class Chrf(evaluate.Metric):
         # On disk, evaluate holds the texts in a cache file, under a lock whose name all processes share. Only a
         # distributed evaluation needs that. evaluate.load always passes False, so the argument is no guide.
         kwargs["keep_in_memory"] = num_process == 1
+        if num_process == 1:  # it makes a folder all the same, and the usual cache may be read-only
+            self._scratch = TemporaryDirectory()
+            kwargs["cache_dir"] = self._scratch.name
         super().__init__(config_name, num_process=num_process, **kwargs)
 
     def _info(self) -> evaluate.MetricInfo:
@@ -90,8 +94,3 @@ class Chrf(evaluate.Metric):
         else:
             scores = ChrfReward(corpus)(predictions)
         return {"chrf": fmean(scores), "scores": scores}
-
-
-def mean_chrf(texts: Sequence[str], corpus: Sequence[str]) -> float:
-    """The mean chrF over all pairs of a text and a line of the corpus."""
-    return Chrf().compute(predictions=list(texts), corpus=corpus)["chrf"]

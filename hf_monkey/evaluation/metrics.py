@@ -9,6 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from hf_monkey.rewards.chrf import ChrfReward
+
 WORDS_COUNTED = 20_000
 
 
@@ -35,6 +37,11 @@ def non_words(words: Sequence[Sequence[str]], lexicon: frozenset[str]) -> Ratio:
 
 def distinct_real_words(words: Sequence[Sequence[str]], lexicon: frozenset[str]) -> int:
     return len(lexicon.intersection(islice(chain.from_iterable(words), WORDS_COUNTED)))
+
+
+def mean_chrf(texts: Sequence[str], corpus: Sequence[str]) -> float:
+    """The mean chrF over all pairs of a text and a line of the corpus."""
+    return float(np.mean(ChrfReward(corpus)(texts)))
 
 
 def self_bleu(samples: Sequence[Sequence[Hashable]], order: int = 4) -> float:

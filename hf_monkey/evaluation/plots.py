@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from hf_monkey.console import visible
@@ -13,24 +15,30 @@ from hf_monkey.console import visible
 _NOT_CURVES = ("stage", "step", "seconds")
 
 
-def plot_curves(history: Sequence[Mapping[str, Any]], path: Path) -> None:
-    """A panel for each stage and figure of `metrics.jsonl`."""
-    curves: dict[tuple[str, str], list[tuple[int, float]]] = {}
-    for line in history:
-        for key in line:
-            if key not in _NOT_CURVES:
-                curves.setdefault((line["stage"], key), []).append((line["step"], line[key]))
-    columns = max(min(len(curves), 4), 1)
-    rows = max(-(-len(curves) // columns), 1)
-    figure = Figure(figsize=(3.6 * columns, 2.6 * rows))
-    figure.subplots_adjust(0.17 / columns, 0.17 / rows, 0.98, 1 - 0.12 / rows, wspace=0.27, hspace=0.5)
-    for number, ((stage, key), points) in enumerate(curves.items(), 1):
+def plot_curves(histories: Mapping[str, Sequence[Mapping[str, Any]]], path: Path) -> None:
+    """A panel for each stage and figure of `metrics.jsonl`, with a line for each run that has it."""
+    panels: dict[tuple[str, str], dict[str, list[tuple[int, float]]]] = {}
+    for run, history in histories.items():
+        for line in history:
+            for key in [key for key in line if key not in _NOT_CURVES]:
+                panels.setdefault((line["stage"], key), {}).setdefault(run, []).append((line["step"], line[key]))
+    colours = {run: f"C{number}" for number, run in enumerate(histories)}
+    columns = max(min(len(panels), 4), 1)
+    rows, legend = max(-(-len(panels) // columns), 1), 0.25 * len(histories) * (len(histories) > 1)
+    height = 2.6 * rows + legend
+    figure = Figure(figsize=(3.6 * columns, height))
+    figure.subplots_adjust(0.17 / columns, 0.45 / height, 0.98, 1 - (0.3 + legend) / height, wspace=0.27, hspace=0.5)
+    for number, ((stage, key), runs) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, number)
-        axes.plot(*zip(*points, strict=True), marker=".")
+        for run, points in runs.items():
+            axes.plot(*zip(*points, strict=True), marker=".", color=colours[run])
         axes.set_title(visible(f"{stage}: {key}"), fontsize=10, parse_math=False)
         axes.set_xlabel("step")
         axes.locator_params(nbins=4)
         axes.grid(alpha=0.3)
+    if legend:
+        handles = [Line2D([], [], color=colour, marker=".") for colour in colours.values()]
+        _as_text(figure.legend(handles, map(visible, colours), loc="upper center", frameon=False))
     _save(figure, path)
 
 
@@ -50,10 +58,14 @@ def plot_sweeps(models: Sequence[Mapping[str, Any]], path: Path) -> None:
         if key == "non_words":
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         if key == quality:
-            legend = axes.legend(lines, [visible(model["model"]) for model in models], title="large dot: temperature 1")
-            for text in legend.get_texts():
-                text.set_parse_math(False)
+            names = [visible(model["model"]) for model in models]
+            _as_text(axes.legend(lines, names, title="large dot: temperature 1"))
     _save(figure, path)
+
+
+def _as_text(legend: Legend) -> None:
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def _save(figure: Figure, path: Path) -> None:

@@ -10,11 +10,12 @@ import numpy as np
 
 from hf_monkey.console import table
 from hf_monkey.corpus import load_corpus
-from hf_monkey.errors import MonkeyError
-from hf_monkey.evaluation.metrics import self_bleu
+from hf_monkey.errors import MonkeyError, writing
+from hf_monkey.evaluation.metrics import mean_chrf, self_bleu
 from hf_monkey.evaluation.request import EvalRequest
 from hf_monkey.evaluation.sweep import TEMPERATURES, Point, Verdict, Yardstick, compare, sweep, unwarped
-from hf_monkey.hub.layout import write_json
+from hf_monkey.hub.layout import expanded, write_json
+from hf_monkey.messages import named
 from hf_monkey.monkey import Monkey
 from hf_monkey.sampling.scoring import loss_on
 from hf_monkey.text.examples import thinned
@@ -54,9 +55,10 @@ class Report:
     def save(self, folder: Path) -> None:
         from hf_monkey.evaluation.plots import plot_sweeps
 
-        folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / REPORT, asdict(self))
-        plot_sweeps(self.models, folder / PICTURE)
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            write_json(folder / REPORT, asdict(self))
+            plot_sweeps(self.models, folder / PICTURE)
 
 
 def evaluate(*models: Monkey | str | os.PathLike[str], **options: Any) -> Report:
@@ -64,24 +66,26 @@ def evaluate(*models: Monkey | str | os.PathLike[str], **options: Any) -> Report
     request = EvalRequest.of(options)
     given = [one for model in models for one in (model if isinstance(model, list | tuple) else [model])]
     if not given or request.data is None:
-        raise MonkeyError("Evaluation needs at least one model, and --data: examples that it did not train on.")
-    if request.output and Path(request.output).is_file():
-        raise MonkeyError(f"{request.output} is a file. Give a folder for the report.")
-    named: dict[str, Monkey] = {}
+        raise MonkeyError(f"Evaluation needs a model, and {named('data')}: examples that it did not train on.")
+    output = expanded(request.output) if request.output else None
+    with writing(output):
+        if output and output.is_file():
+            raise MonkeyError(f"{output} is a file. Give a folder for the report.")
+    by_name: dict[str, Monkey] = {}
     for number, model in enumerate(given, 1):
         name = str(model.folder or f"model {number}") if isinstance(model, Monkey) else str(model)
-        named[f"{name} ({number})" if name in named else name] = (
+        by_name[f"{name} ({number})" if name in by_name else name] = (
             model if isinstance(model, Monkey) else Monkey.from_pretrained(model)
         )
     data = load_corpus(request.data, **request.reading)
     lexicon = data if request.lexicon is None else load_corpus(request.lexicon, **request.reading)
-    chars = [char for monkey in named.values() for char in monkey.alphabet.chars]
+    chars = [char for monkey in by_name.values() for char in monkey.alphabet.chars]
     yardstick = Yardstick(data.texts, lexicon.texts, lexicon.name, chars)
 
     records, sweeps = [], {}
-    for number, (name, monkey) in enumerate(named.items()):
+    for number, (name, monkey) in enumerate(by_name.items()):
         if not (known := monkey.alphabet.known(data.texts)):
-            raise MonkeyError(f"{name} lacks some character of every example of --data. Give data in its alphabet.")
+            raise MonkeyError(f"{name} lacks some character of every example. Give data in its alphabet.")
         # The sweep scores its texts once for each temperature, so it gets a part of large data.
         part = thinned(known, 200_000)
         sweeps[name] = sweep(monkey, part, yardstick, request.samples, request.seed + number, TEMPERATURES)
@@ -91,8 +95,8 @@ def evaluate(*models: Monkey | str | os.PathLike[str], **options: Any) -> Report
     for record, verdict in zip(records, [None, *verdicts], strict=True):
         record["verdict"] = verdict and asdict(verdict)
     report = Report(records, verdicts)
-    if request.output:
-        report.save(Path(request.output))
+    if output:
+        report.save(output)
     return report
 
 
@@ -112,8 +116,6 @@ def curve(points: list[Point], yardstick: Yardstick) -> list[dict[str, float]]:
 def _figures(
     monkey: Monkey, points: list[Point], data: list[str], known: list[str], yardstick: Yardstick
 ) -> dict[str, Any]:
-    from hf_monkey.evaluation.chrf_metric import mean_chrf
-
     point = unwarped(points)
     texts, lengths = point.texts, [len(text) for text in point.texts]
     return {

@@ -32,14 +32,3 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise MonkeyError(f"Cannot load {path}: {reason(error)}. Restore the file, or train again.") from error
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        # safetensors and tokenizers report the system's errors in classes of their own.
-        if not isinstance(error, OSError) and "os error" not in str(error):
-            raise
-        raise MonkeyError(f"Cannot write to {path}: {reason(error)}. Make room, or give another folder.") from error

@@ -18,6 +18,8 @@ RECORD = "hf_monkey.json"
 FINGERPRINTS = "fingerprints.npy"
 RUN = "run.json"
 METRICS = "metrics.jsonl"
+UNFINISHED = "unfinished"
+FINAL = f"{UNFINISHED}/final"  # a run's last files, while they take the place of the earlier ones
 PRETRAINED = "pretrained"
 DISCRIMINATOR = "discriminator"
 MODEL_TYPES = ("monkey", "monkey_markov", "monkey_discriminator")
@@ -78,11 +80,3 @@ def _fits(value: Any, annotation: Any) -> bool:
     if annotation in (int, float):
         return type(value) in (int, annotation) and 0 <= value < math.inf
     return annotation is Any or type(value) is annotation
-
-
-def __getattr__(name: str) -> Any:  # until training/ imports Record from record.py
-    if name != "Record":
-        raise AttributeError(name)
-    from hf_monkey.hub.record import Record
-
-    return Record

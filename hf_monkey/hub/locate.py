@@ -7,7 +7,16 @@ from typing import Any
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.hub.errors import hub_reason
-from hf_monkey.hub.layout import CONFIG, DISCRIMINATOR, MODEL_TYPES, PRETRAINED, SHARED_FILES, expanded, read_json
+from hf_monkey.hub.layout import (
+    CONFIG,
+    DISCRIMINATOR,
+    FINAL,
+    MODEL_TYPES,
+    PRETRAINED,
+    SHARED_FILES,
+    expanded,
+    read_json,
+)
 from hf_monkey.messages import reason, suggestion
 
 BASE = Path(__file__).parents[1] / "base"
@@ -28,6 +37,8 @@ def locate(name: str | os.PathLike[str]) -> Path:
             hint = suggestion(str(path), [*siblings, "base"])
             hint = hint or " Give a folder that `train` wrote, `base`, or a Hub id such as owner/name."
             raise MonkeyError(f"There is no model at {name}.{hint}")
+        if (path / FINAL).is_dir():
+            return path / FINAL
         if not (path / CONFIG).is_file():
             raise MonkeyError(f"{name} is not a model's folder: it has no {CONFIG}. Give a folder that `train` wrote.")
     except OSError as error:

@@ -10,8 +10,8 @@ from huggingface_hub import HfApi, ModelInfo, get_token
 from huggingface_hub.utils import validate_repo_id
 
 from hf_monkey.console import say
-from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.errors import hub_reason, writing
+from hf_monkey.errors import MonkeyError, writing
+from hf_monkey.hub.errors import hub_reason
 from hf_monkey.hub.layout import CARD, CONFIG, MODEL_TYPES, SHARED_FILES, read_json
 from hf_monkey.messages import named
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hf_monkey.errors import MonkeyError
+from hf_monkey.errors import MonkeyError, writing
 from hf_monkey.hub.card import PLACEHOLDER, render_card, revise_card
 from hf_monkey.hub.companions import Companions
-from hf_monkey.hub.errors import writing
 from hf_monkey.hub.files import save_discriminator, save_fingerprints, save_model
 from hf_monkey.hub.layout import CARD, DISCRIMINATOR, FINGERPRINTS, PRETRAINED
 from hf_monkey.messages import named

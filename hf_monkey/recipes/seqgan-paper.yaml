@@ -6,10 +6,8 @@ rollouts: 16
 rollout_keep: 0.8
 policy_batch_size: 64
 policy_learning_rate: 0.001
-policy_momentum: 0.9
 anneal: false
 baseline: none
-discount: 0.0  # a rollout's value holds the future already
 filter_widths: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15, 20]
 filter_counts: [100, 200, 200, 200, 200, 100, 100, 100, 100, 100, 160, 160]
 highway: true

@@ -11,10 +11,8 @@ steps: 200
 policy_batch_size: 512
 max_length: 65
 policy_learning_rate: 0.001
-policy_momentum: 0.9
 anneal: false
 baseline: mean
-discount: 1.0
 filter_widths: [2, 3, 4, 5]
 filter_counts: [8, 8, 8, 8]
 discriminator_optimizer: adagrad

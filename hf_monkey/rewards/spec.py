@@ -2,15 +2,14 @@
 
 import math
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from pkgutil import resolve_name
 from typing import Any, Self
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import reason, suggestion
+from hf_monkey.importing import import_function
+from hf_monkey.messages import named, suggestion
 from hf_monkey.rewards import builtin
 from hf_monkey.rewards.builtin import Reward
 from hf_monkey.rewards.chrf import ChrfReward
@@ -42,9 +41,9 @@ class RewardSpec:
             weighted = re.fullmatch(r"(.+)=([-+]?(?:[\d.]*\d\.?(?:e[-+]?\d+)?|inf|nan))", given, re.DOTALL)
             spec = cls(weighted[1], float(weighted[2])) if weighted else cls(given)
         elif callable(given):
-            named = given if hasattr(given, "__qualname__") else type(given)
+            owner = given if hasattr(given, "__qualname__") else type(given)
             label = getattr(given, "name", None)
-            spec = cls(f"python:{label}" if label else f"{named.__module__}:{named.__qualname__}", None, given)
+            spec = cls(f"python:{label}" if label else f"{owner.__module__}:{owner.__qualname__}", None, given)
         else:
             raise MonkeyError(f"{given!r} is not a reward. Give a name, a function, or a pair of one and a weight.")
         if not math.isfinite(spec.weight or 0):
@@ -70,22 +69,13 @@ class RewardSpec:
         """With the function of a `module:function`, which is looked for in the working folder as well."""
         if self.built_in or self.function:
             return self
-        sys.path.insert(0, "")
-        try:
-            function = resolve_name(self.name)
-        except Exception as error:  # importing runs the user's code, which may raise anything
-            raise MonkeyError(
-                f"Cannot import the reward {self.name}: {reason(error)}. Give module:function, without `.py`."
-            ) from error
-        finally:
-            sys.path.remove("")
-        if not callable(function):
-            raise MonkeyError(f"The reward {self.name} is no function. Give one from a list of texts to floats.")
-        return replace(self, function=function)
+        return replace(self, function=import_function(self.name, "the reward"))
 
     def build(self, examples: Sequence[str]) -> Reward:
         if self.function:
             return self.function
+        if self.kind in ("chrf", "words", "novelty") and not examples:
+            raise MonkeyError(f"The reward {self.kind} compares texts with the corpus. Name the corpus as well.")
         argument = self.name.partition(":")[2]
         match self.kind:
             case "chrf":
@@ -102,14 +92,14 @@ class RewardSpec:
                 return builtin.discriminator(argument)
 
 
-def combine(given: Sequence[Any], named: Sequence[str]) -> list[RewardSpec]:
-    """The rewards of a run, from those `given` by the user and those `named` by a recipe.
+def combine(given: Sequence[Any], recipes: Sequence[str]) -> list[RewardSpec]:
+    """The rewards of a run, from those `given` by the user and those that `recipes` name.
 
     A recipe only names a user's own reward, which must be given again and then takes its old place. Without such a
     name, given rewards replace the recipe's.
     """
     mine = [RewardSpec.parse(reward).imported() for reward in given]
-    theirs = [RewardSpec.parse(reward) for reward in named]
+    theirs = [RewardSpec.parse(reward) for reward in recipes]
     if all(spec.built_in for spec in theirs):
         return mine or theirs
     combined = []
@@ -120,7 +110,7 @@ def combine(given: Sequence[Any], named: Sequence[str]) -> list[RewardSpec]:
         elif not spec.built_in:
             raise MonkeyError(
                 f"These settings name the reward {spec.name}, and hf-monkey imports no code that a file names. "
-                "Pass it again, with --reward or rewards=[...]."
+                f"Pass it again with {named('rewards')}."
             )
         combined.append(spec)
     return combined + mine

@@ -1,99 +1,111 @@
-"""The one policy-gradient update. REINFORCE, MIXER and SeqGAN differ only in the rewards that they hand it."""
+"""A generator as a policy: it draws samples, and gives their log-probabilities with gradients."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from hf_monkey.models.configuration_monkey import PAD
-from hf_monkey.sampling.engine import Samples, draw
+from hf_monkey.errors import MonkeyError
+from hf_monkey.models.alphabet import Alphabet, Encoded
+from hf_monkey.models.configuration_monkey import EOS, PAD
+from hf_monkey.monkey import Monkey
+from hf_monkey.runs.data import random_openers
+from hf_monkey.sampling.engine import draw
+from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.scoring import chosen, next_log_probs
-from hf_monkey.sampling.stepper import stepper_for
-from hf_monkey.training.data import Data
-from hf_monkey.training.returns import advantages
-from hf_monkey.training.run import Run, Step
+from hf_monkey.sampling.stepper import Stepper, stepper_for
 
 
 @dataclass(frozen=True)
-class Update:
-    probs: Tensor  # [tokens, vocab]: the distribution that each token was drawn from
-    figures: dict[str, float]
+class Batch:
+    tokens: Tensor  # [texts, time]: characters, the end token unless the text was cut off, then padding
+    openers: Tensor | None  # [texts]: the start tokens, which say the labels
+    alphabet: Alphabet
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @cached_property
+    def mask(self) -> Tensor:
+        return self.tokens != PAD
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return self.alphabet.decode(self.tokens)
+
+    @cached_property
+    def whole(self) -> list[bool]:
+        """Whether each text has ended, and is not blank."""
+        ended = (self.tokens == EOS).any(1).tolist()
+        return [end and bool(text.strip()) for text, end in zip(self.texts, ended, strict=True)]
+
+
+@dataclass(frozen=True)
+class LogProbs:
+    """What a model says at each character of a batch. Padding has no row in `every`."""
+
+    batch: Batch
+    every: Tensor  # [tokens, vocab]: the log-probability of every character that could stand there
+    mask: Tensor  # [texts, time]: the places that count
+
+    @cached_property
+    def chosen(self) -> Tensor:
+        """[texts, time]: the log-probability of the character that does stand there."""
+        return self._placed(self.every.gather(1, self.batch.tokens[self.batch.mask][:, None])[:, 0])
+
+    @cached_property
+    def probs(self) -> Tensor:
+        return self.every.softmax(-1)
+
+    def expectation(self, values: Tensor) -> Tensor:
+        """[texts, time]: the mean of `values` [tokens, vocab] over the characters that could stand at each place."""
+        return self._placed((self.probs * values).sum(1))
+
+    def only(self, mask: Tensor) -> Self:
+        return replace(self, mask=self.mask & mask)
+
+    def _placed(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.mask.shape).masked_scatter(self.batch.mask, values) * self.mask
 
 
 class Policy:
-    """The generator in a second stage. Dropout is off, so it samples from the distribution that it differentiates."""
+    """Dropout is off and samples are not tempered, so they come from the distribution that is differentiated."""
 
-    def __init__(self, run: Run, data: Data) -> None:
-        self.run, self.data, self.settings, self.model = run, data, run.settings, run.model.eval()
-        self.pretrained = run.keep("pretrained", copy.deepcopy(self.model).requires_grad_(False))
-        adam = torch.optim.Adam(self.model.parameters(), betas=(self.settings.policy_momentum, 0.99), fused=True)
-        self.optimizer = run.keep("policy optimizer", adam)
-        self.batch_size = run.team.share(self.settings.policy_batch_size)
+    def __init__(self, monkey: Monkey, max_length: int | None = None, dtype: torch.dtype = torch.float32) -> None:
+        if not monkey.model.config.trainable:
+            raise MonkeyError(f"A {monkey.model.config.kind} has no gradients to follow. Use an LSTM.")
+        self.model, self.alphabet, self.dtype = monkey.model.eval(), monkey.alphabet, dtype
+        self.max_length = max_length or self.model.config.text_limit
 
-    def sample(self) -> Samples:
-        return draw(stepper_for(self.model, self.run.dtype), self.batch_size, self.settings.max_length)
+    def sample(self, n: int) -> Batch:
+        """`n` unfiltered texts, by torch's global random numbers. Labels are drawn as often as the corpus has them."""
+        stepper, openers = self.stepper(), random_openers(self.model.config, n, self.model.device)
+        origin = Origin.after(stepper, openers=openers)
+        tokens = draw(stepper, n if openers is None else 1, self.max_length, origin=origin).tokens
+        return Batch(tokens, openers, self.alphabet)
 
-    def real(self) -> Tensor:
-        """A batch of examples [texts, time], cut off where samples are."""
-        rows = self.run.random.integers(len(self.data.train), size=self.batch_size)
-        return self.data.train.padded(rows, self.settings.max_length + 1).to(self.run.team.device)
+    def batch_of(self, texts: Encoded, rows: np.ndarray) -> Batch:
+        """Given texts, cut off where samples are."""
+        tokens = texts.padded(rows, self.max_length + 1).to(self.model.device)
+        openers = torch.from_numpy(texts.openers[rows]).to(tokens.device)
+        return Batch(tokens, openers, self.alphabet)
 
-    @torch.no_grad()
-    def probs(self, tokens: Tensor) -> Tensor:
-        """[tokens, vocab]: the distribution that each of the sampled `tokens` was drawn from."""
-        with self.run.autocast():
-            return next_log_probs(self.model, tokens).softmax(-1)
+    def log_probs(self, batch: Batch, temperature: float = 1.0) -> LogProbs:
+        learns = torch.is_grad_enabled() and any(weights.requires_grad for weights in self.model.parameters())
+        autocast = torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+        with torch.set_grad_enabled(learns), autocast:
+            every = next_log_probs(self.model, batch.tokens, batch.openers)
+        every = every if temperature == 1 else (every / temperature).log_softmax(-1)
+        return LogProbs(batch, every, chosen(self.model, batch.tokens))
 
-    def update(
-        self, step: Step, tokens: Tensor, rewards: Tensor, choices: Tensor | None = None, forced: Tensor | None = None
-    ) -> Update:
-        """Raise the expected return: the gradient is the sum of advantage * grad log p(character).
+    def frozen(self) -> "Policy":
+        """A copy of the policy as it now is, which no gradient reaches."""
+        model = copy.deepcopy(self.model).requires_grad_(False)
+        return Policy(Monkey(model, self.alphabet), self.max_length, self.dtype)
 
-        Args:
-            tokens: [texts, time], sampled from the model.
-            rewards: [texts, time], what each character earned.
-            choices: [tokens, vocab], what every character would have earned in each place, where that is known.
-                These rewards, like the KL penalty, enter by their exact mean instead of by the one that was drawn.
-            forced: [texts, time], where characters were not sampled but copied from an example; they get MLE's loss.
-        """
-        s, run, real = self.settings, self.run, tokens != PAD
-        sampled = chosen(self.model, tokens) if forced is None else chosen(self.model, tokens) & ~forced
-        with run.autocast():
-            log_probs = next_log_probs(self.model, tokens)
-        probs, free = log_probs.detach().softmax(-1), sampled[real]
-        loss, figures = log_probs.new_zeros(()), {}
-
-        if s.kl_weight or s.anchor_weight or step.reports:
-            with run.autocast(), torch.no_grad():
-                before = next_log_probs(self.pretrained, tokens)
-            anchor = before if s.anchor_temperature == 1 else (before / s.anchor_temperature).log_softmax(-1)
-            if s.anchor_weight:
-                loss -= s.anchor_weight * (anchor.softmax(-1) * log_probs).sum(1)[free].sum()
-            if step.reports:
-                for name, values in {"kl": log_probs.detach() - before, "entropy": -log_probs.detach()}.items():
-                    figures[name] = run.team.mean((probs * values).sum(1)[free].sum(), free.sum())
-        if choices is not None:  # centred, or a text would be rewarded for its length
-            choices = choices - run.team.mean((probs * choices).sum(), len(probs))
-        if s.kl_weight:
-            choices = (0 if choices is None else choices) - s.kl_weight * (log_probs.detach() - anchor)
-
-        means = torch.zeros_like(rewards)
-        if choices is not None:
-            means[real] = mean = (probs * choices).sum(1) * free
-            loss -= (probs * (choices - mean[:, None]) * log_probs).sum(1)[free].sum()
-        weights = advantages(rewards, means, real, s, run.team) * sampled
-        if forced is not None:
-            weights += forced
-        loss -= (weights[real] * log_probs.gather(1, tokens[real][:, None])[:, 0]).sum()
-        if s.mle_weight:
-            examples = self.real()
-            with run.autocast():
-                log_probs = next_log_probs(self.model, examples)
-            loss += s.mle_weight * F.nll_loss(log_probs, examples[examples != PAD], reduction="sum")
-
-        fall = min(2 * (1 - step.progress), 1) if s.anneal else 1
-        self.optimizer.param_groups[0]["lr"] = s.policy_learning_rate * min((step.index + 1) / 10, 1) * fall
-        run.descend(self.optimizer, loss, len(tokens))
-        return Update(probs, figures)
+    def stepper(self) -> Stepper:
+        return stepper_for(self.model, self.dtype)

@@ -1,76 +1,54 @@
-"""SeqGAN (Yu et al. 2017, algorithm 1): the generator's reward is the verdict of a discriminator that learns too.
+"""SeqGAN (Yu et al. 2017, algorithm 1): the generator's reward is the verdict of a CNN that learns too.
 
-`feedback.py` says what the verdict is on: each character (the default), the whole text, or each prefix, by rollouts.
+    loss = -sum_t (Q_t - baseline_t) log p(x_t | x_<t)
+
+Q_t is the mean P(real) of rollouts from x_<=t (equation 4). With `feedback="text"` there are no rollouts, and it is
+the P(real) of the text itself. MLE has pretrained the generator already.
 """
 
-from functools import partial
-
-import numpy as np
-from torch import Tensor
-
-from hf_monkey.models.configuration_monkey import PAD
-from hf_monkey.rewards.weighted import WeightedRewards
-from hf_monkey.training.adversary import Adversary
-from hf_monkey.training.feedback import FEEDBACK
-from hf_monkey.training.policy import Policy
-from hf_monkey.training.probes import fresh_samples, held_out_loss, preview
-from hf_monkey.training.returns import for_whole_texts
-
-SOUND = 1.0  # nats that the held-out loss may rise by before the run counts as diverged
+from hf_monkey.runs.judge import Judge
+from hf_monkey.runs.run import Run
+from hf_monkey.runs.settings import RolloutSettings, SeqganSettings
+from hf_monkey.training.discriminator import Discriminator, extra_rewards, pretrain, tolerated_loss
+from hf_monkey.training.learner import Learner
+from hf_monkey.training.losses import discounted, still_to_come
+from hf_monkey.training.rollouts import RolloutPolicy
 
 
-def train_seqgan(policy: Policy, extra: WeightedRewards) -> Adversary:
-    """`extra` rewards for whole texts, such as chrF, are added to the discriminator's."""
-    run, data, s, team = policy.run, policy.data, policy.settings, policy.run.team
-    adversary = Adversary(run, data.alphabet)
-    feedback = FEEDBACK[s.feedback](policy, adversary)
-    held_out = data.alphabet.encode(data.held_out[:1000])
-    unseen = held_out.padded(np.arange(len(held_out)), s.max_length + 1).to(team.device)
+def train_seqgan(
+    run: Run, policy: Learner, discriminator: Discriminator, judge: Judge, settings: SeqganSettings
+) -> None:
+    rollouts = RolloutPolicy(policy, settings, run) if isinstance(settings, RolloutSettings) else None
+    pretrain(run, policy, discriminator, settings)
+    tolerated = tolerated_loss(run, policy)
 
-    def accuracies(generated: Tensor) -> dict[str, float]:
-        real, fake = (team.mean(said.sum(), len(said)) for said in map(feedback.says_real, (unseen, generated)))
-        return {"discriminator_accuracy": (real + 1 - fake) / 2, "accuracy_on_real": real}
+    for step in run.steps("seqgan", settings.steps):
+        # The generator's step: sample, value each character, and follow the policy gradient (equations 7 and 8).
+        batch = policy.sample()
+        if rollouts:
+            values = rollouts.values(batch, discriminator.realness)  # Q: [texts, time]
+        else:
+            values = discriminator.realness(batch.tokens)[:, None] * batch.mask
+        extra, figures = extra_rewards(judge, batch)
 
-    # Pretrain both heads of the discriminator against the MLE model.
-    with run.surviving():
-        for step in run.steps("discriminator", s.discriminator_steps, share=0.2):
-            if s.discriminator_pool:  # the same seed draws the same batch again
-                run.random = run.seed(2, 0, step.index % s.discriminator_pool)
-            real, generated = policy.real(), policy.sample().tokens
-            if step.reports:
-                run.log(accuracies(generated))
-            adversary.learn_texts(real, generated)
-            adversary.learn_characters(real, generated, policy.probs(generated))
+        log_probs = policy.log_probs(batch)
+        kl, anchors = policy.penalties(log_probs, step)
+        returns = discounted(values, settings.discount) if rollouts else values
+        returns = returns + extra[:, None] - still_to_come(kl, settings.discount)
+        advantages = policy.advantages(returns, batch, settings.baseline)
+        loss = -(advantages * log_probs.chosen).sum() + kl.sum() + anchors
+        policy.descend(loss, batch, step)
 
-    tolerated = held_out_loss(run, policy.pretrained, data) + SOUND
-    with run.surviving():
-        for step in run.steps("seqgan", s.steps):
-            # The generator's turn: sample, be judged, and follow the policy gradient.
-            tokens = policy.sample().tokens
-            rewards = feedback.rewards(tokens)
-            by_token, figures = rewards.by_token, {}
-            if step.reports:
-                figures = {"reward": team.mean(rewards.earned.sum(), len(rewards.earned)), **accuracies(tokens)}
-            if extra.functions:
-                shares = team.each(partial(extra, data.alphabet.decode(tokens)))
-                centred = (shares[team.rank] - np.concatenate(shares).mean(0)) @ extra.weights
-                by_token = by_token + for_whole_texts(centred, tokens != PAD, s.discount)
-                figures |= extra.means(np.concatenate(shares))
-            update = policy.update(step, tokens, by_token, rewards.choices)
-            feedback.after_update()
+        if step.reports:
+            figures |= {"reward": run.world.mean(values.sum(), batch.mask.sum()), **discriminator.accuracy(batch)}
+            run.monitor.keep_unless_broken(figures | policy.figures(log_probs), tolerated)
 
-            # The discriminator's turn. The samples above serve as its first batch.
-            for batch in range(s.discriminator_batches):
-                real = policy.real()
-                generated, probs = (policy.sample().tokens, None) if batch else (tokens, update.probs)
-                for _ in range(s.discriminator_epochs):
-                    feedback.teach(real, generated, probs)
+        # The discriminator's steps (equation 5). The samples above serve as its first batch.
+        for number in range(settings.discriminator_batches):
+            real, generated = policy.examples(step.random), policy.sample() if number else batch
+            for _ in range(settings.discriminator_epochs):
+                discriminator.learn_texts(real, generated)
 
-            if step.reports:
-                figures |= update.figures | {"held_out_loss": held_out_loss(run, policy.model, data)}
-                run.log(figures, lambda: preview(policy.model, data))
-                run.approve_unless_broken(figures["held_out_loss"], tolerated)
-        run.approve_unless_broken(held_out_loss(run, policy.model, data), tolerated)
-
-    adversary.calibrate(unseen, fresh_samples(policy.pretrained, 1000, s.max_length).tokens)
-    return adversary
+        if rollouts:
+            rollouts.follow(policy)
+    run.monitor.keep_unless_broken(tolerated=tolerated)

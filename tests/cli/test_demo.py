@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from support import COMMAND, QUICK
 
 import hf_monkey
-from hf_monkey.training.launch import free_port
+from hf_monkey.runs.launch import free_port
 
 CHROMIUM = shutil.which("chromium")
 MARKUP = "<img src=x onerror=document.title='ran'>${1+1}{{x}}"

@@ -12,7 +12,6 @@ from xxhash import xxh3_64_intdigest
 
 from hf_monkey import Monkey, TooFewSamples
 from hf_monkey.hub.files import load_model
-from hf_monkey.training.checkpoint import load_checkpoint
 
 
 def waves(shapes):
@@ -81,10 +80,3 @@ def test_a_discriminator_of_format_1(tmp_path):
     write(tmp_path, tensors, model_type="monkey_discriminator", table_size=64, **shape)
     logits = load_model(tmp_path)[0](torch.tensor([[1, 4, 5, 5, 4]])).logits
     assert logits[0].tolist() == pytest.approx([0, 1.38407], abs=1e-4)
-
-
-def test_a_checkpoint_of_format_1(tmp_path):
-    outline = {"format_version": 1, "state": {"pairs": [["clock", {"pairs": [[3, [{"tensor": "0"}, "mle"]]]}]]}}
-    text = torch.tensor(list(json.dumps(outline).encode()), dtype=torch.uint8)
-    save_file({"0": torch.tensor(2.5), "outline": text}, tmp_path / "checkpoint.safetensors")
-    assert load_checkpoint(tmp_path / "checkpoint.safetensors") == {"clock": {3: [2.5, "mle"]}}

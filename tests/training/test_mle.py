@@ -6,13 +6,16 @@ from collections import Counter
 import datasets
 import pytest
 import torch
+import yaml
+from accelerate import PartialState
 from support import LINES, NAMES, QUICK, history, same_weights
 
 import hf_monkey
 from hf_monkey import MonkeyError
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import BOS, EOS
-from hf_monkey.training.data import Stream
+from hf_monkey.runs.data import Stream
+from hf_monkey.runs.world import precision_for
 
 CYRILLIC = [name.translate(str.maketrans("bdklmnrstaeiox", "бдклмнрстаеиох")) for name in NAMES]
 
@@ -82,11 +85,53 @@ def test_a_run_that_diverges_saves_finite_weights_and_figures(here, rate):
         json.loads(line, parse_constant=pytest.fail)
 
 
-def test_the_long_recipe_and_max_seconds_end_by_the_clock(here):
-    hf_monkey.train(NAMES, "long", recipe="long", max_seconds=1, **QUICK)
-    hf_monkey.train(NAMES, "capped", method="reinforce", epochs=1e5, steps=10**7, max_seconds=1, **QUICK)
-    assert history(here / "long")[-1]["step"] > 0
-    assert {line["stage"] for line in history(here / "capped")} == {"mle", "reinforce"}
+@pytest.mark.parametrize("settings", [{"recipe": "long"}, {"epochs": 1e5}])
+def test_a_run_that_ends_by_the_clock_reports_the_epochs_that_it_made(here, capsys, settings):
+    monkey = hf_monkey.train(NAMES, "out", max_seconds=0.5, batch_size=8, **settings, **QUICK | {"quiet": False})
+    characters = sum(len(name) + 1 for name in NAMES)
+    epochs = monkey.record.settings["epochs"]
+    assert epochs == pytest.approx(monkey.history[-1]["step"] * 8 * 32 / characters, rel=0.1)
+    assert f"MLE ended after {epochs:g} epochs" in capsys.readouterr().err
+
+
+def test_a_time_limit_is_shared_between_the_stages(here):
+    monkey = hf_monkey.train(NAMES, "out", method="reinforce", epochs=1e5, steps=10**7, max_seconds=1, **QUICK)
+    assert 0 < monkey.record.settings["steps"] < 10**5
+    assert 0 < monkey.record.settings["epochs"] < 10**4
+
+
+def test_the_card_and_the_recipe_list_only_the_settings_that_applied(names, markov):
+    for monkey, own, foreign in ((names, "learning_rate", "order"), (markov, "order", "learning_rate")):
+        for settings in (monkey.record.settings, yaml.safe_load((monkey.folder / "settings.yaml").read_text())):
+            assert own in settings
+            assert not {foreign, "rollouts", "kl_weight"} & settings.keys()
+
+
+@pytest.mark.parametrize("output", ["names.txt/below", "x" * 300, "x/" * 3000])
+def test_an_impossible_folder_is_named(here, output):
+    with pytest.raises(MonkeyError, match=r"is a file|Cannot write"):
+        hf_monkey.train(NAMES, output, **QUICK)
+
+
+def test_a_folder_may_be_named_like_a_missing_user(here):
+    assert hf_monkey.train(NAMES, "~nobody-here", architecture="markov", quiet=True).folder == here / "~nobody-here"
+
+
+def test_bfloat16_is_refused_on_a_cpu_without_it_and_never_chosen_there(here, monkeypatch):
+    monkeypatch.setattr("hf_monkey.runs.world.has_bfloat16_kernels", lambda: False)
+    assert precision_for("auto", torch.device("cpu")) == torch.float32
+    with pytest.raises(MonkeyError, match="cannot train in bfloat16"):
+        hf_monkey.train(NAMES, "out", precision="bf16", **QUICK)
+
+
+def test_accelerates_settings_do_not_scale_the_gradient_and_a_run_leaves_its_state_alone(here, monkeypatch):
+    hf_monkey.train(NAMES, "plain", epochs=0.3, **QUICK)
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
+    monkeypatch.setenv("ACCELERATE_GRADIENT_ACCUMULATION_STEPS", "4")
+    monkeypatch.setattr(PartialState, "_shared_state", {})
+    hf_monkey.train(NAMES, "launched", epochs=0.3, **QUICK)
+    assert same_weights(here / "plain", here / "launched")
+    assert not PartialState._shared_state  # it would tie every later run to this one's device
 
 
 def test_the_thesaurus_recipe_is_the_posts_network(here):
@@ -98,9 +143,11 @@ def test_the_thesaurus_recipe_is_the_posts_network(here):
 
 def test_thousands_of_characters_and_markup_train_with_default_settings(here):
     pick = random.Random(0)
-    texts = ["".join(chr(0x4E00 + pick.randrange(3000)) for _ in range(4)) for _ in range(600)]
-    monkey = hf_monkey.train([*texts, "<s>", "</s>", "[bold]", "$x$", "---"], "out", device="cpu")
-    assert not set(monkey.sample(50, seed=0)) & set(texts)
+    texts = ["".join(chr(0x4E00 + pick.randrange(3000)) for _ in range(3)) + "子" for _ in range(1500)]
+    markup = ["<s>", "</s>", "[bold]", "$x$", "---"]
+    monkey = hf_monkey.train([*texts, *markup], "out", device="cpu")
+    assert sum(text.endswith("子") for text in monkey.sample(100, seed=0)) > 60
+    assert [monkey.tokenizer.decode(monkey.tokenizer(text).input_ids[1:]) for text in markup] == markup
 
 
 def test_a_tracker_gets_the_figures(here):
@@ -117,12 +164,22 @@ def test_a_tracker_gets_the_figures(here):
         (NAMES[:5], {}, "too few"),
         (LINES[:60], {"method": "seqgan"}, "discriminator needs at least 100"),
         (NAMES, {"method": "gan"}, "one of mle, reinforce, seqgan"),
-        (NAMES, {"epochs": -1}, "--epochs"),
+        (NAMES, {"epochs": -1}, "epochs cannot be -1"),
         (NAMES, {"epoch": 1}, "Did you mean epochs"),
         (NAMES, {"epochs": 0}, "nothing would be trained"),
-        (NAMES, {"rewards": ["chrf"]}, "--method reinforce"),
+        (NAMES, {"method": "mle", "rewards": ["chrf"]}, "rewards does not apply to MLE.*method='reinforce'"),
+        (NAMES, {"method": "reinforce", "rollouts": 2}, "method='seqgan' with feedback='rollouts'"),
+        (NAMES, {"method": "seqgan", "rollouts": 2}, "rollouts does not apply to the default SeqGAN"),
+        (NAMES, {"method": "seqgan", "repeat_penalty": False}, "method='reinforce'"),
+        (NAMES, {"recipe": "mixer", "max_reward_calls": 99, "baseline": "mean"}, "leave out max_reward_calls"),
+        (NAMES, {"recipe": "reinforce-chrf", "dropout": 0.1}, "raise epochs"),
+        (NAMES, {"order": 3}, "architecture='markov'"),
+        (NAMES, {"architecture": "markov", "hidden_size": 3}, "architecture='lstm'"),
+        (NAMES, {"architecture": "markov", "method": "seqgan"}, "no second stage"),
+        (NAMES, {"public": True}, "only to a push"),
+        (None, {}, "nothing to learn from"),
         (NAMES, {"recipe": "mixr"}, "Did you mean mixer"),
-        (NAMES, {"recipe": "long"}, "--max-seconds"),
+        (NAMES, {"recipe": "long"}, "max_seconds"),
         (NAMES, {"recipe": "names.txt"}, "holds no settings"),
         (NAMES, {"from_model": "./nowhere"}, "no model at"),
         (NAMES, {"eval_data": NAMES[:9]}, "9 are in the corpus"),

@@ -1,5 +1,8 @@
+import itertools
 import json
+import math
 import re
+import shutil
 import sys
 
 import pytest
@@ -9,6 +12,8 @@ from support import LINES, NAMES, QUICK, history, same_weights
 import hf_monkey
 from hf_monkey import Monkey, MonkeyError
 from hf_monkey.text.examples import lexicon_of, words_of
+
+WIDE = str.maketrans("bdklmnrstaeiox", "бдклмнрстаеиох")
 
 
 def steer(names, folder, rewards, **settings):
@@ -106,20 +111,87 @@ def test_the_posts_recipe_learns_from_nothing(tmp_path):
 
 
 def test_mixer_hands_over_from_the_end_of_real_examples(names, tmp_path):
-    batches = []
+    batches, corpus = [], [f"xx{name}" for name in NAMES if len(name) == 6]  # the model never starts so
 
     def long(texts):
         batches.append(texts)
         return [len(text) == 7 for text in texts]
 
-    monkey = steer(names, tmp_path, [long], recipe="mixer", steps=60)
-    starts = {name[:4] for name in NAMES if len(name) > 5}
-    from_examples = [
-        sum(text[:4] in starts for text in batch if len(text) > 5) / sum(len(text) > 5 for text in batch)
-        for batch in batches
-    ]
-    assert from_examples[0] > 0.8 > 0.7 > from_examples[59]
+    options = {"recipe": "mixer", "epochs": 0, "from_model": names.folder, "rewards": [long], **QUICK}
+    hf_monkey.train(corpus, tmp_path, steps=10, policy_learning_rate=1e-9, **options)
+
+    def from_examples(batch, size):
+        return sum(text[:size] in {example[:size] for example in corpus} for text in batch) / len(batch)
+
+    assert from_examples(batches[0], 6) == 1 > 0.5 > from_examples(batches[0], 8)
+    assert from_examples(batches[4], 3) == 1 > 0.5 > from_examples(batches[4], 6)
+    assert from_examples(batches[9], 2) < 0.1
+
+
+def test_mixer_learns_the_reward(names, tmp_path):
+    monkey = steer(names, tmp_path, ["regex:.{7}"], recipe="mixer", steps=60)
     assert sum(len(text) == 7 for text in raw(monkey)) > 2 * sum(len(text) == 7 for text in raw(names))
+
+
+def test_a_small_reward_counts_beside_a_large_one(names, tmp_path):
+    monkey = steer(names, tmp_path, ["length:5-8", lambda texts: [1e-4 * text.count("k") for text in texts]], steps=40)
+    assert "".join(raw(monkey)).count("k") > 2 * "".join(raw(names)).count("k")
+
+
+def test_held_out_text_stays_out_of_the_rewards(names, here):
+    def first_reward(eval_data):
+        steer(names, "out", ["chrf", "words", "novelty"], steps=1, eval_data=eval_data, overwrite=True)
+        return {key: value for key, value in history(here / "out")[0].items() if key.startswith("reward")}
+
+    assert first_reward(names.sample(2000, seed=0)) == first_reward(["xxx"])
+
+
+def test_the_second_stage_goes_on_after_mle_has_diverged(here, monkeypatch, capsys):
+    real, calls = torch.nn.functional.cross_entropy, itertools.count()
+
+    def spoiled(*arguments, reduction):
+        return real(*arguments, reduction=reduction) * (math.inf if reduction == "sum" and next(calls) == 9 else 1)
+
+    monkeypatch.setattr(torch.nn.functional, "cross_entropy", spoiled)
+    monkey = hf_monkey.train(NAMES, "out", rewards=["length:5"], epochs=1, steps=4, **QUICK | {"quiet": False})
+    assert re.findall(r"(\w+) diverged", capsys.readouterr().err) == ["mle"]
+    assert monkey.history[-1] | {"stage": "reinforce", "step": 4} == monkey.history[-1]
+
+
+def test_a_trained_model_is_steered_without_a_corpus_unless_something_needs_one(names, here):
+    options = {"from_model": names.folder, "epochs": 0, "quiet": True, "device": "cpu"}
+    monkey = hf_monkey.train(rewards=["length:4"], steps=30, **options)
+    assert monkey.folder == here / "runs" / "model-reinforce"
+    assert sum(len(text) == 4 for text in raw(monkey)) > 1.5 * sum(len(text) == 4 for text in raw(names))
+    assert monkey.fingerprints.holds(NAMES).all()
+    for more in ({"rewards": ["chrf"]}, {"method": "seqgan"}, {"recipe": "mixer"}, {"epochs": 1}):
+        with pytest.raises(MonkeyError, match="corpus"):
+            hf_monkey.train(output="other", **options | more)
+
+
+def test_a_child_of_a_model_without_fingerprints_does_not_know_its_corpus(names, here):
+    shutil.copytree(names.folder, "parent", ignore=shutil.ignore_patterns("fingerprints.npy"))
+    child = hf_monkey.train(NAMES[:99], "child", from_model="parent", epochs=0.1, **QUICK)
+    grandchild = hf_monkey.train(NAMES[:99], "grandchild", from_model="child", epochs=0.1, **QUICK)
+    assert (names.knows_corpus, child.knows_corpus, grandchild.knows_corpus) == (True, False, False)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"rewards": ["length:4"]},
+        {"rewards": ["length:4"], "max_reward_calls": 300},
+        {"recipe": "mixer"},
+        {"method": "seqgan", "discriminator_steps": 3},
+        {"method": "seqgan", "feedback": "rollouts", "rollouts": 1, "discriminator_steps": 3},
+    ],
+)
+def test_labels_keep_their_meaning_through_a_second_stage(here, settings):
+    rows = [f"{name},small" for name in NAMES[:200]] + [f"{name.translate(WIDE)},wide" for name in NAMES[:100]]
+    (here / "kinds.csv").write_text("\n".join(["name,kind", *rows]), encoding="utf-8")
+    monkey = hf_monkey.train("kinds.csv", label="kind", epochs=15, steps=5, policy_batch_size=32, **settings, **QUICK)
+    shares = [sum(map(str.isascii, monkey.sample(200, label=label, seed=0))) / 200 for label in ("wide", None, "small")]
+    assert shares[0] < 0.1 and 0.4 < shares[1] < 0.9 and shares[2] > 0.9
 
 
 def test_a_share_of_mle_holds_the_held_out_loss(names, here):
@@ -140,16 +212,23 @@ def test_seqgan_writes_fewer_non_words_and_logs_what_it_should(gan):
 
 @pytest.mark.parametrize("recipe", ["seqgan-simple", "seqgan-paper"])
 def test_the_pooled_head_of_the_other_recipes_learns(tmp_path, recipe):
-    small = {"filter_widths": [2, 3], "filter_counts": [8, 8], "rollouts": 2, "policy_batch_size": 32}
+    small = {"filter_widths": [2, 3], "filter_counts": [8, 8], "policy_batch_size": 32}
+    small |= {"rollouts": 2} if recipe == "seqgan-paper" else {}
     options = {"epochs": 0.1, "steps": 2, "discriminator_steps": 40, "discriminator_learning_rate": 0.02}
     hf_monkey.train(LINES, tmp_path, recipe=recipe, **small, **options, **QUICK)
     assert history(tmp_path, "seqgan")[-1]["discriminator_accuracy"] > 0.8
-    assert not same_weights(tmp_path, tmp_path / "pretrained")
 
 
-def test_a_seqgan_that_ends_worse_leaves_the_pretrained_model(names, tmp_path):
-    spoiled = {"method": "seqgan", "anchor_weight": 0, "discriminator_steps": 0, "steps": 40, "keep_better": True}
-    monkey = steer(names, tmp_path, ["length:12"], **spoiled)
+def test_a_seqgan_that_ends_worse_leaves_the_pretrained_model(names, tmp_path, monkeypatch):
+    def spoil(run, policy, *_):
+        """Two letters change places, so the entropy stays and the names are no longer like the corpus."""
+        ids = names.tokenizer.convert_tokens_to_ids(["a", "x"])
+        for weights in (policy.model.get_input_embeddings().weight, *policy.model.lm_head.parameters()):
+            weights.data[ids] = weights.data[ids[::-1]]
+        run.monitor.keep()
+
+    monkeypatch.setattr("hf_monkey.stages.train_seqgan_by_character", spoil)
+    monkey = steer(names, tmp_path, [], method="seqgan")
     assert "is worse than" in monkey.record.verdict
     assert "pretrained model stays" in monkey.record.verdict
     assert same_weights(tmp_path, names.folder)

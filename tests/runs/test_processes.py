@@ -10,7 +10,7 @@ import updates
 from support import LINES, NAMES, QUICK, history, run, weights
 
 import hf_monkey
-from hf_monkey.training.launch import free_port
+from hf_monkey.runs.launch import free_port
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def one_thread_each():
         yield
 
 
-@pytest.mark.parametrize("method", ["mle", "reinforce", "seqgan"])
+@pytest.mark.parametrize("method", ["mle", "reinforce", "replay", "seqgan"])
 def test_the_ranks_end_with_the_weights_that_were_saved(two_nodes, method):
     out, ranks = two_nodes
     for rank in ranks:
@@ -48,8 +48,8 @@ def test_the_ranks_end_with_the_weights_that_were_saved(two_nodes, method):
 
 
 @pytest.mark.parametrize("update", ["reinforce", "seqgan", "pooled", "tables"])
-def test_one_update_equals_a_single_process_on_the_joined_batch(two_nodes, update, tmp_path):
-    alone = updates.gradients_on_my_share(tmp_path)[1][update]
+def test_one_update_equals_a_single_process_on_the_joined_batch(two_nodes, update):
+    alone = updates.gradients_on_my_share()[1][update]
     assert alone.norm() > 0.01
     for rank in two_nodes[1]:
         torch.testing.assert_close(rank[update], alone, atol=1e-5, rtol=1e-4)
@@ -81,15 +81,10 @@ def test_ranks_sample_their_own_batches_and_a_reward_that_fails_in_one_stops_all
 @pytest.mark.parametrize("recipe", ["mixer", "seqgan", "seqgan-paper"])
 def test_on_gpus(tmp_path, recipe, precision):
     options = {**QUICK, "device": "cuda", "processes": min(torch.cuda.device_count(), 2), "precision": precision}
-    script = (
-        f"hf_monkey.train(NAMES, {str(tmp_path)!r}, recipe={recipe!r}, steps=3, discriminator_steps=3, **{options})"
-    )
-    # In a process of its own, since Accelerate keeps to the first device that it was given.
-    subprocess.run(
-        [sys.executable, "-c", f"import hf_monkey; from support import NAMES; {script}"],
-        cwd=Path(updates.__file__).parent,
-        check=True,
-    )
+    hf_monkey.train(NAMES, tmp_path / "cpu first", epochs=0.1, **QUICK)
+    torch.cuda.reset_peak_memory_stats()
+    hf_monkey.train(NAMES, tmp_path, recipe=recipe, steps=3, overwrite=True, **options)
+    assert torch.cuda.max_memory_allocated() or options["processes"] > 1
     cpu, gpu = (hf_monkey.Monkey.from_pretrained(tmp_path, device) for device in ("cpu", "cuda"))
     texts = gpu.sample(50, suffix="ox", seed=0)
     assert [s.nats for s in gpu.score(texts)] == pytest.approx([s.nats for s in cpu.score(texts)], abs=0.05)

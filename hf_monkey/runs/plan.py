@@ -1,0 +1,158 @@
+"""The settings that were left open, as one rule of the corpus's size and shape, and the model that they describe."""
+
+import math
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hf_monkey.errors import MonkeyError
+from hf_monkey.messages import named
+from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
+from hf_monkey.models.growing import grow
+from hf_monkey.options import Options
+from hf_monkey.runs.data import Data
+from hf_monkey.runs.settings import (
+    CharacterSettings,
+    LstmSettings,
+    MleSettings,
+    PolicySettings,
+    ReplaySettings,
+    SeqganSettings,
+    Settings,
+)
+from hf_monkey.text.examples import MAX_LENGTH, are_words, thinned
+
+SHAPE = ("embedding_size", "hidden_size", "dense_sizes")
+DROPOUTS = ("dropout", "dense_dropout", "weight_dropout")
+FEWEST_FOR_SEQGAN = 100
+LARGE_ALPHABET = 500
+FLOPS = 3e11  # what two cores are taken to do in a second, to size a model for a time limit
+Part = TypeVar("Part", bound=Options)
+
+
+def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None) -> Settings:
+    lstm, mle, second = given.lstm, given.mle, given.second
+    if lstm is None:
+        return given
+    tokens, vocab = len(data.train.ids), data.alphabet.vocab_size
+    all_time = lstm.max_seconds if mle and mle.use_all_time else None
+    lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, all_time))
+    if mle:
+        chosen = _schedule(lstm, mle, tokens, vocab, fine_tunes=parent is not None)
+        lstm, mle = _filled(lstm, chosen), _filled(mle, chosen)
+    if second:
+        second = _filled(second, _second_stage(second, data, parent))
+    if second and not (mle or parent):  # a model that starts from nothing has no pretrained one to stay near
+        second = replace(second, kl_weight=0.0, anchor_weight=0.0)
+    return replace(given, lstm=lstm, mle=mle, second=second)
+
+
+def build_model(settings: Settings, data: Data, parent: MonkeyForCausalLM | None) -> MonkeyForCausalLM:
+    """A new LSTM, with the `parent`'s weights if there is one."""
+    max_length = settings.second.max_length if settings.second else _max_length(data, parent)
+    learns_ends = bool(settings.mle or (parent and not parent.config.ends_at_longest))
+    longest = max(
+        int(data.train.sizes.max(initial=1)) - 1,
+        int(data.validation.sizes.max(initial=1)) - 1,
+        parent.config.longest_text if parent else 0,
+        max_length * 2 // 3,
+    )
+    config = MonkeyConfig(
+        vocab_size=data.alphabet.vocab_size,
+        longest_text=longest if learns_ends else max_length,
+        ends_at_longest=not learns_ends,
+        token_counts=data.token_counts(parent.config.token_counts if parent else None),
+        labels=list(data.label_counts),
+        label_counts=list(data.label_counts.values()),
+        **{key: getattr(settings.lstm, key) for key in SHAPE},
+        **{key: getattr(settings.mle, key) for key in DROPOUTS if settings.mle},
+    )
+    return grow(parent, config) if parent else MonkeyForCausalLM(config).eval()
+
+
+def _schedule(s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, fine_tunes: bool) -> dict[str, Any]:
+    # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
+    epochs = min(8 if vocab > LARGE_ALPHABET else 30, 3.6e6 * (tokens / 1.5e5) ** (1 / 3) / tokens)
+    affordable = (s.max_seconds or math.inf) * FLOPS / (_flops(s.hidden_size, vocab) * tokens)
+    epochs = float(f"{affordable if mle.use_all_time else epochs:.2g}")
+
+    # The more often a text is seen, the more must be done against learning it by heart. A large corpus does not fit
+    # into the weights however often it is seen, and there much dropout only slows the learning.
+    passes = min(epochs if s.epochs is None else s.epochs, affordable)
+    dropout = round(min(float(np.interp(passes, [3, 10, 25, 100], [0, 0.1, 0.3, 0.5])), 85_000 / tokens), 2)
+    # Past 32 MB, the allocator would map a batch's logits afresh at every step.
+    rows = min(8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64, 2**18 // vocab)
+    return {
+        "epochs": epochs,
+        "learning_rate": 0.005 if fine_tunes else 0.01 if vocab > LARGE_ALPHABET or s.hidden_size > 256 else 0.02,
+        "weight_decay": 0.2 if tokens < 1e5 else 0.1,
+        "dropout": 0.5 if vocab > LARGE_ALPHABET else dropout,
+        "dense_dropout": dropout if tokens < 1e5 else 0.0,
+        "weight_dropout": dropout,
+        "batch_size": 2 ** max(int(math.log2(rows or 1)), 3),
+    }
+
+
+def _second_stage(s: PolicySettings, data: Data, parent: MonkeyForCausalLM | None) -> dict[str, Any]:
+    chosen: dict[str, Any] = {"max_length": _max_length(data, parent)}
+    if isinstance(s, ReplaySettings):
+        rows = s.policy_batch_size or int(np.clip(s.max_reward_calls // 100, 4, 256))
+        chosen |= {"policy_batch_size": rows, "steps": math.ceil(s.max_reward_calls / rows)}
+    if not isinstance(s, SeqganSettings):
+        return chosen
+    if (size := len(data.examples) + len(data.held_out)) < FEWEST_FOR_SEQGAN:
+        raise MonkeyError(
+            f"A discriminator needs at least {FEWEST_FOR_SEQGAN} examples, and the corpus has {size}. "
+            f"Add examples, or leave out {named('method', 'seqgan')}."
+        )
+    # In lines, a word that the corpus lacks is a mistake. Among names it is the point, so the touch is lighter.
+    lines = not are_words(thinned(data.examples.texts, 100_000))
+    updates = min(800 if lines else 300, max(4e6 / (s.policy_batch_size * data.train.sizes.mean()), 100))
+    return chosen | {
+        "steps": int(updates),
+        "keep_better": isinstance(s, CharacterSettings) and s.steps is None,
+        "anchor_weight": 0.6 if lines else 2.0,
+        "anchor_temperature": 0.65 if lines else 0.9,
+        "window_widths": (2,) if lines else (2, 3, 4),
+        "word_window": lines,
+    }
+
+
+def _max_length(data: Data, parent: MonkeyForCausalLM | None) -> int:
+    if parent and not data.examples:
+        return min(parent.config.text_limit, MAX_LENGTH)
+    sizes = data.train.sizes
+    return min(int(sizes.max()) * 3 // 2, 2 * int(np.quantile(sizes, 0.99)), MAX_LENGTH)
+
+
+def _shape(tokens: int, vocab: int, seconds: float | None) -> dict[str, Any]:
+    if vocab > LARGE_ALPHABET:  # the output layer is most of the model, and a dense layer before it does harm
+        return {"embedding_size": 127, "hidden_size": 128 if tokens < 2e4 else 256, "dense_sizes": ()}
+    hidden = 128 if tokens < 1e4 else 256 if tokens < 2.2e5 else 384
+    if seconds:  # the widest that still sees the corpus 30 times
+        fits = [size for size in (384, 512, 640) if 30 * tokens * _flops(size, vocab) <= seconds * FLOPS]
+        hidden = max([hidden, *fits])
+    # The LSTM has one more input than the embedding, which makes a power of two.
+    return {"embedding_size": 31, "hidden_size": hidden, "dense_sizes": (512 if hidden > 256 else 256,)}
+
+
+def _shape_of(parent: MonkeyConfig, given: LstmSettings) -> dict[str, Any]:
+    shape = {key: getattr(parent, key) for key in SHAPE} | {"dense_sizes": tuple(parent.dense_sizes)}
+    for key, value in shape.items():
+        if getattr(given, key) not in (None, value):
+            raise MonkeyError(
+                f"The model of {named('from_model')} has {key} {value}, but the settings ask for "
+                f"{getattr(given, key)}. Give the model's value, or leave out {named('from_model')}."
+            )
+    return shape
+
+
+def _flops(hidden: int, vocab: int) -> float:
+    """Of training on one token, roughly."""
+    return 6 * (4 * hidden * (hidden + 32) + 512 * hidden + 256 * vocab)
+
+
+def _filled(part: Part, chosen: dict[str, Any]) -> Part:
+    """`part` with what was `chosen` in the place of its settings that are still None."""
+    return replace(part, **{key: value for key, value in chosen.items() if getattr(part, key, False) is None})
