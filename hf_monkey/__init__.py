@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from hf_monkey import rewards
     from hf_monkey.api import train
     from hf_monkey.evaluation.report import evaluate
+    from hf_monkey.language.entries import thesaurus
+    from hf_monkey.language.poems import verse
     from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM, MonkeyForSequenceClassification
     from hf_monkey.monkey import Monkey
     from hf_monkey.training.policy import Policy
@@ -29,10 +31,19 @@ __all__ = [
     "TooFewSamples",
     "evaluate",
     "rewards",
+    "thesaurus",
     "train",
+    "verse",
 ]
 
-_HOMES = {"Monkey": "monkey", "evaluate": "evaluation.report", "Policy": "training.policy", "train": "api"}
+_HOMES = {
+    "Monkey": "monkey",
+    "evaluate": "evaluation.report",
+    "verse": "language.poems",
+    "thesaurus": "language.entries",
+    "Policy": "training.policy",
+    "train": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -133,6 +133,10 @@ class Monkey:
             self._warned = True
             lack = "no fingerprints of what it learned from an ancestor" if self.fingerprints else "no fingerprints"
             say(f"This model has {lack}, so samples may be copies. {named('exclude')} leaves out a corpus's texts.")
+        if request.about:
+            from hf_monkey.language.about import words_about
+
+            return words_about(self, request)
         return batches_for(self, request)
 
     def preview(self, n: int = 8, **options: Any) -> list[str]:

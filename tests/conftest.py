@@ -2,12 +2,14 @@ import os
 import sys
 import tempfile
 
+import small_dictionaries
 from fake_hub import WRITER, FakeHub
 
 # Set before huggingface_hub is imported: no test may reach the real Hub, or the user's token and cache.
 _HOME, _HUB = tempfile.TemporaryDirectory(), FakeHub()
 os.environ |= {"HF_ENDPOINT": _HUB.url, "HF_HOME": _HOME.name, "HF_HUB_DISABLE_XET": "1"}
 os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1,localhost"}
+os.environ["NLTK_DATA"] = small_dictionaries.write_nltk_data(_HOME.name)  # so NLTK never has to download
 for name in ("HF_TOKEN", "HF_HUB_OFFLINE"):
     os.environ.pop(name, None)
 
@@ -34,6 +36,18 @@ def gan(tmp_path_factory):
     """A SeqGAN run on invented lines, after too little MLE to spell."""
     folder = tmp_path_factory.mktemp("gan") / "model"
     return hf_monkey.train(LINES[:800], folder, method="seqgan", epochs=3, steps=80, discriminator_steps=40, **QUICK)
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A tiny stand-in for the sentence encoder, fetched from the Hub under its name."""
+    from hf_monkey.language.meanings import ENCODER, load_encoder
+
+    _HUB.repos[ENCODER], _HUB.private[ENCODER] = (
+        small_dictionaries.encoder_files(tmp_path_factory.mktemp("bert")),
+        False,
+    )
+    return load_encoder()
 
 
 @pytest.fixture

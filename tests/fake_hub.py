@@ -41,7 +41,7 @@ class Handler(BaseHTTPRequestHandler):
         if path.startswith("/large/"):
             hub.large[path.removeprefix("/large/")] = self.body
             return self.send({})
-        match = re.fullmatch(r"(?:/api/models)?/(\w+/[\w-]+)(?:\.git)?/?([\w-]*)/?([^/]*)/?(.*)", path)
+        match = re.fullmatch(r"(?:/api/models)?/([\w-]+/[\w-]+)(?:\.git)?/?([\w-]*)/?([^/]*)/?(.*)", path)
         if not self.token and (not match or hub.private.get(match[1], True)):
             return self.refuse(401, "Invalid username or password.")
         if not match or match[1] not in hub.repos:

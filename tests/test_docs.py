@@ -27,7 +27,7 @@ def runs(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, runs, here, hub, monkeypatch):
+def test_examples_run_and_links_lead_somewhere(page, runs, encoder, here, hub, monkeypatch):
     shutil.copytree(runs, here / "runs")
     (here / "names.csv").write_text("\n".join(["name", *NAMES]))
     train_on = api.train_on

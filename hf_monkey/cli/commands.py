@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hf_monkey import __version__
-from hf_monkey.cli import reading, sampling, sharing, training
+from hf_monkey.cli import language, reading, sampling, sharing, training
 from hf_monkey.cli.flags import StrictCommand
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -14,6 +14,8 @@ command = partial(app.command, cls=StrictCommand)
 command()(training.train)
 command()(sampling.sample)
 command()(sampling.score)
+command()(language.thesaurus)
+command()(language.verse)
 command("eval")(training.evaluate)
 command()(training.plot)
 command()(reading.corpus)

@@ -4,6 +4,8 @@ import hashlib
 import inspect
 import io
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +31,20 @@ _CLASSES: dict[str, Any] = {
 }
 
 
-def save_model(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def no_progress_bars() -> Iterator[None]:
+    """transformers draws one for loading or saving even a small model."""
     hook = logging.set_tqdm_hook(lambda make, args, options: make(*args, **{**options, "disable": True}))
     try:
-        model.save_pretrained(folder)
+        yield
     finally:
         logging.set_tqdm_hook(hook)
+
+
+def save_model(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with no_progress_bars():
+        model.save_pretrained(folder)
     shutil.copymode(folder / CONFIG, folder / WEIGHTS)  # safetensors makes its file private, whatever the umask
     tokenizer.save_pretrained(folder)
 

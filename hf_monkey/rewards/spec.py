@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.importing import import_function
+from hf_monkey.language.prosody import meter
 from hf_monkey.messages import named, suggestion
 from hf_monkey.rewards import builtin
 from hf_monkey.rewards.builtin import Reward
@@ -19,11 +20,12 @@ BUILT_IN = {
     "chrf": "chrf",
     "words": "words",
     "novelty": "novelty",
+    "meter": "meter",
     "length": r"length:\d+(-\d+)?",
     "regex": "regex:.*",
     "discriminator": "discriminator:.+",
 }
-USAGE = "chrf, words, novelty, length:5-8, regex:PATTERN, discriminator:FOLDER or module:function"
+USAGE = "chrf, words, novelty, meter, length:5-8, regex:PATTERN, discriminator:FOLDER or module:function"
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class RewardSpec:
                 return builtin.known_words(examples)
             case "novelty":
                 return builtin.novelty(examples)
+            case "meter":
+                return meter()
             case "length":
                 return builtin.length(*map(int, argument.split("-")))
             case "regex":

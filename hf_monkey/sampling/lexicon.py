@@ -49,7 +49,11 @@ class Lexicon:
 
         self.width = len(letters) + 2
         self.symbols = np.array([GAP] * FIRST_CHAR + [symbols.get(char, GAP) for char in chars])  # by token
-        self.keys, self.whole = _trie(list(self.words), Alphabet(["'", *letters]), self.width)
+        words = list(self.words)
+        self.keys, ends = _trie(words, Alphabet(["'", *letters]), self.width)
+        self.nodes = dict(zip(words, ends.tolist(), strict=True))
+        self.whole = np.zeros(len(self.keys) + 2, dtype=bool)  # whether a word may end at each node
+        self.whole[ROOT] = self.whole[OUTSIDE] = self.whole[ends] = True
 
     def holds(self, text: str) -> bool:
         """Whether every word of `text` is listed."""
@@ -66,21 +70,17 @@ class Lexicon:
 
 
 def _trie(words: list[str], spelling: Alphabet, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted keys of the edges, and for each node whether a word may end there. Built a level at a time."""
+    """The sorted keys of the edges, and the node at which each word ends. It is built a level at a time."""
     encoded = spelling.encode(words)
     symbols = encoded.ids.astype(np.int64) - FIRST_CHAR + APOSTROPHE
-    cursors, nodes = encoded.starts[:-1], np.full(len(words), ROOT)
-    levels, ends, count = [], [np.array([ROOT, OUTSIDE])], 2
-    while len(cursors):
-        keys, edges = np.unique(nodes * width + symbols[cursors], return_inverse=True)
-        cursors, nodes, count = cursors + 1, edges + count, count + len(keys)
-        going = symbols[cursors] >= APOSTROPHE
+    nodes, rows = np.full(len(words), ROOT), np.arange(len(words))
+    levels, count = [], 2
+    for depth in range(encoded.sizes.max() - 1):
+        rows = rows[encoded.sizes[rows] > depth + 1]
+        keys, edges = np.unique(nodes[rows] * width + symbols[encoded.starts[rows] + depth], return_inverse=True)
+        nodes[rows], count = count + edges, count + len(keys)
         levels.append(keys)
-        ends.append(nodes[~going])
-        cursors, nodes = cursors[going], nodes[going]
-    whole = np.zeros(count, dtype=bool)
-    whole[np.concatenate(ends)] = True
-    return np.concatenate(levels), whole
+    return np.concatenate(levels), nodes
 
 
 class LexiconStepper(Wrapper):

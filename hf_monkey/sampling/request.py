@@ -9,6 +9,7 @@ from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import named
 from hf_monkey.options import ReadOptions, option
 from hf_monkey.sampling.constraints.wish import MAX_LENGTH, Wish
+from hf_monkey.text.examples import words_of
 
 SOURCES = ("exclude", "block", "lexicon", "data")  # the options that take sources of examples
 MOST_RANKED = 10**7
@@ -36,6 +37,7 @@ class Request(ReadOptions):
     min_length: int | None = option(None, "The fewest characters in a text.", 0, MAX_LENGTH, group="Wishes")
     max_length: int | None = option(None, "The most characters in a text.", 1, MAX_LENGTH, group="Wishes")
     like: tuple[str, ...] = option((), "Lean toward this example, and leave it out. Repeatable.", group="Wishes")
+    about: tuple[str, ...] = option((), "Invent words that evoke this meaning, best first.", group="Wishes")
     lexicon: tuple[Any, ...] = option((), "Write only the words of this source. Repeatable.", group="Wishes")
 
     exclude: tuple[Any, ...] = option((), "Leave out the examples of this source. Repeatable.", group="Filters")
@@ -62,6 +64,8 @@ class Request(ReadOptions):
         _ = self.wish  # has checks of its own
         if not all(self.like):
             raise MonkeyError(f"{named('like')} is blank. Give an example to lean toward.")
+        if not all(map(words_of, self.about)):
+            raise MonkeyError(f"{named('about')} holds no word. Give a meaning, such as 'ocean, speed'.")
         if not all(isinstance(function, str) or callable(function) for function in self.where):
             raise MonkeyError(f"{named('where')} takes a function from texts to booleans, or its module:function.")
         if not any(getattr(self, name) for name in SOURCES):
@@ -89,10 +93,10 @@ class Request(ReadOptions):
                 raise MonkeyError(f"{named(name)} says how to read a source, and none is given. Add {takers}.")
 
     def _check_ranking(self) -> None:
-        for name in ("best_of", "data"):
+        for name in ("data",) if self.about else ("best_of", "data"):
             if getattr(self, name) and not self.rank_by:
                 raise MonkeyError(f"{named(name)} has no use without {named('rank_by')}. Name a reward to rank by.")
-        if self.rank_by and self.pool < self.n:
+        if (self.rank_by or self.about) and self.pool < self.n:
             raise MonkeyError(
                 f"The best {self.n:,} cannot be picked from {self.pool:,} texts. "
                 f"Lower {named('n')}, or raise {named('best_of')}."
