@@ -97,6 +97,7 @@ class SampleKeywords(TypedDict, total=False):
     min_length: int | None
     max_length: int | None
     like: str | Sequence[str] | None
+    about: str | Sequence[str] | None
     lexicon: Any | Sequence[Any] | None
     exclude: Any | Sequence[Any] | None
     block: Any | Sequence[Any] | None

@@ -29,7 +29,8 @@ def ends_like(word: str, part_of_speech: str) -> bool:
 @cache
 def common_words() -> list[str]:
     """The English words of pyspellchecker, the commonest first."""
-    return [word for word, _ in SpellChecker().word_frequency.dictionary.most_common()]
+    counts = SpellChecker().word_frequency.dictionary
+    return sorted(counts, key=counts.__getitem__, reverse=True)
 
 
 class RealWords:

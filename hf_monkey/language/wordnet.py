@@ -1,13 +1,14 @@
 """WordNet as a plain table. NLTK takes a while to read it, so the table is kept in the Hugging Face cache."""
 
 import json
+import os
 from collections import Counter
 from typing import Any
 
-from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
 from hf_monkey.console import progress_bar
+from hf_monkey.errors import MonkeyError, writing
 from hf_monkey.language.nltk_data import nltk_corpus
 
 CREDIT = "WordNet 3.0, © 2006 Princeton University"
@@ -17,13 +18,16 @@ OFFENSIVE = {"ethnic_slur", "obscenity", "disparagement"}  # usage domains
 
 def wordnet_table() -> dict[str, list[Any]]:
     """Columns `word`, `part of speech`, `meaning` and `familiar`, with a word's commonest senses first."""
-    path = cached_assets_path("hf-monkey", "wordnet") / "table-1.json"
-    with FileLock(path.with_suffix(".lock")):
+    with writing("the Hugging Face cache", "Make room, or set HF_HOME to another folder."):
+        path = cached_assets_path("hf-monkey", "wordnet") / "table-1.json"
         if not path.exists():
-            draft = path.with_suffix(".draft")
+            draft = path.with_suffix(f".{os.getpid()}")
             draft.write_text(json.dumps(_read(nltk_corpus("wordnet"))))
             draft.replace(path)
-    return json.loads(path.read_bytes())
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise MonkeyError(f"{path} is damaged. Delete it, and it will be made again.") from None
 
 
 def _read(wordnet: Any) -> dict[str, list[Any]]:
