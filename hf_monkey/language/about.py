@@ -5,10 +5,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from huggingface_hub import try_to_load_from_cache
 
 from hf_monkey.language.coining import EXAMPLES, english_label, wordnet_coiner
 from hf_monkey.language.dictionary import Sense
 from hf_monkey.language.kinds import require_words
+from hf_monkey.language.meanings import ENCODER, FILES
+from hf_monkey.language.wordnet import table_path
 from hf_monkey.sampling.ranking import reward_judge
 from hf_monkey.sampling.request import Request
 
@@ -17,6 +20,11 @@ if TYPE_CHECKING:
 
 POOL, SHORTLIST = 1500, 300
 MOST_THEMES = 10
+
+
+def is_fetched() -> bool:
+    """Whether WordNet and the encoder are on this machine, from an earlier use."""
+    return table_path().exists() and all(try_to_load_from_cache(ENCODER, file) for file in FILES)
 
 
 def words_about(monkey: "Monkey", request: Request) -> Iterator[list[str]]:

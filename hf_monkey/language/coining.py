@@ -104,7 +104,7 @@ class Coiner:
         request = replace(request, like=(*request.like, *examples), temperature=request.temperature or 1.0)
         sampler = sampler_for(monkey, request)
         if not request.lexicon:
-            filters = [*filters, Filter("are real words or nearly", self._are_new, "allow longer words")]
+            filters = [*filters, Filter("are too near a real word", self._are_new, "allow longer words")]
         sampler.filters.filters += filters
 
         words: list[str] = []

@@ -3,9 +3,10 @@
 import json
 import os
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
-from huggingface_hub import cached_assets_path
+from huggingface_hub import constants
 
 from hf_monkey.console import progress_bar
 from hf_monkey.errors import MonkeyError, writing
@@ -16,11 +17,16 @@ PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adjective", "s": "adjective",
 OFFENSIVE = {"ethnic_slur", "obscenity", "disparagement"}  # usage domains
 
 
+def table_path() -> Path:
+    return Path(constants.HF_ASSETS_CACHE, "hf-monkey", "wordnet-1.json")
+
+
 def wordnet_table() -> dict[str, list[Any]]:
     """Columns `word`, `part of speech`, `meaning` and `familiar`, with a word's commonest senses first."""
-    with writing("the Hugging Face cache", "Make room, or set HF_HOME to another folder."):
-        path = cached_assets_path("hf-monkey", "wordnet") / "table-1.json"
-        if not path.exists():
+    path = table_path()
+    if not path.exists():
+        with writing(path.parent, "Make room, or set HF_HOME to another folder."):
+            path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_suffix(f".{os.getpid()}")
             draft.write_text(json.dumps(_read(nltk_corpus("wordnet"))))
             draft.replace(path)

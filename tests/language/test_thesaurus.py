@@ -63,7 +63,7 @@ def test_about_works_with_a_capitalised_model_and_a_reward(tmp_path):
 
 def test_a_wish_with_few_new_words_gives_those_and_the_reason(cli):
     status, lines, err = cli("sample", "base", "--about", "ocean", "--pattern", "ocean|oceab|ocezzle|brinzor")
-    assert (status, sorted(lines)) == (1, ["brinzor", "ocezzle"]) and "real words or nearly" in err
+    assert (status, sorted(lines)) == (1, ["brinzor", "ocezzle"]) and "too near a real word" in err
 
 
 def test_nearness_to_a_real_word_is_an_edit_distance_of_one(monkeypatch):
