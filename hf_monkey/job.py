@@ -95,11 +95,14 @@ class Job:
         held_out = None if source is None else load_corpus(source, **common.reading, **common.labelling)
         evaluation = None if held_out is None else Examples(held_out.texts, held_out.labels)
         ancestry = [self.builtins, parent.record.corpora if parent else (), held_out.builtins if held_out else ()]
+        if settings.second and any(spec.kind == "discriminator" for spec in settings.second.rewards):
+            ancestry.append(None)  # it teaches the corpus that it learned, and no file says which that was
         corpora = None if None in ancestry else list(dict.fromkeys(name for names in ancestry for name in names or ()))
         record = Record(
             corpora=corpora,
             examples=len(self.corpus) or (parent.record.examples if parent else None),
             partial_fingerprints=parent is not None and not parent.knows_corpus,
+            from_base=parent is not None and parent.record.has_base_weights,
         )
         return split(self.corpus, evaluation, parent, learns=bool(settings.mle)), record
 

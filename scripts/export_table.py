@@ -33,7 +33,7 @@ def logit_error(monkey: Monkey, folder: Path) -> float:
     """The largest over the characters' logits, while 100 samples are read."""
     config, step = monkey.model.config, onnxruntime.InferenceSession(folder / "model.onnx")
     tokens = [token for text in monkey.sample(100, seed=7) for token in (BOS, *monkey.alphabet.encode([text]).ids[:-1])]
-    expected = monkey.model.read(torch.tensor(tokens)[:, None])[0].detach().numpy()
+    expected = monkey.model.read(torch.tensor(list(map(int, tokens)))[:, None])[0].detach().numpy()
     h = c = np.zeros((1, config.hidden_size), np.float32)
     label, errors = {"label": [len(config.labels)]} if config.labels else {}, []
     for token, wanted in zip(tokens, expected, strict=True):

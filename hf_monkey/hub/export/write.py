@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from hf_monkey.console import say
-from hf_monkey.errors import MonkeyError
+from hf_monkey.errors import MonkeyError, writing
 from hf_monkey.hub.card import BASE_CREDIT, fenced
-from hf_monkey.hub.errors import writing
 from hf_monkey.hub.export.module import module_text, script_literal
 from hf_monkey.hub.layout import CONFIG, write_json
 from hf_monkey.hub.save import check_finished, shareable, staged
