@@ -101,7 +101,7 @@ class Alphabet:
             char = texts[row][unknown[0] - starts[row]]
             raise MonkeyError(
                 f"The model lacks the character {char!r} (U+{ord(char):04X}) in {texts[row][:60]!r}. "
-                "Leave it out, or teach it with `train --from`."
+                "Leave it out, or train the model further on examples that hold it."
             )
         return Encoded(ids, starts, np.full(len(texts), BOS if openers is None else openers, dtype=np.int64))
 

@@ -11,6 +11,7 @@ from hf_monkey.models.configuration_monkey import EOS, PAD
 from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.stepper import Stepper
+from hf_monkey.sampling.stopping import check_stop
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def draw(
     columns: list[tuple[Tensor, Tensor]] = []
     heirs: dict[int, tuple[Tensor, Tensor]] = {}  # at these steps, rows took over the pasts of other rows
     while True:
+        check_stop()
         probs = params(logits).softmax(-1)
         if config.ends_at_longest and furthest >= config.longest_text:
             probs[lengths >= config.longest_text] = F.one_hot(torch.tensor(EOS, device=device), vocab).float()

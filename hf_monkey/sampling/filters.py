@@ -20,7 +20,10 @@ from hf_monkey.text.sequences import broken_sequences, compound_emoji, is_fragil
 
 @dataclass(frozen=True)
 class Filter:
-    """`keeps` says for each of some texts whether it stays. A report reads "12 `reason`", and offers the `remedy`."""
+    """`keeps` says for each of some texts whether it stays. A report reads "12 `reason`", and offers the `remedy`.
+
+    The reason opens with its verb, and nothing after that verb is plural, as it may also follow a 1.
+    """
 
     reason: str
     keeps: Callable[[list[str]], Iterable[bool]]
@@ -52,7 +55,7 @@ def filters_for(request: Request, corpus: Fingerprints | None, chars: Sequence[s
     avoided = []
     if corpus and not request.allow_copies:
         avoided.append(corpus)
-        filters.append(_no_copies(corpus, "are in the corpus", f"pass {named('allow_copies', True)}"))
+        filters.append(_no_copies(corpus, "are in the corpus", f"use {named('allow_copies', True)}"))
     if excluded := [*request.read(request.exclude, "passage" if "\n" in chars else "line"), *request.like]:
         avoided.append(Fingerprints.of(excluded))
         filters.append(_no_copies(avoided[-1], "are excluded", "exclude less"))
@@ -99,7 +102,7 @@ def _inoffensive(corpus: Fingerprints | None, wished: list[str]) -> Filter:
         words = corpus.foreign(words) if corpus else words
         return (words.isdisjoint(words_of(text)) for text in texts) if words else [True] * len(texts)
 
-    return Filter("are offensive", keeps, f"pass {named('allow_offensive', True)}")
+    return Filter("are offensive", keeps, f"use {named('allow_offensive', True)}")
 
 
 def _unblocked(entries: list[str]) -> Filter:
@@ -121,7 +124,7 @@ def _first_sightings() -> Filter:
             seen.add(text)
             yield is_new
 
-    return Filter("were repeats", keeps, f"pass {named('allow_repeats', True)}")
+    return Filter("were given already", keeps, f"use {named('allow_repeats', True)}")
 
 
 def _distant(avoided: list[Fingerprints], chars: Sequence[str]) -> Filter:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from hf_monkey.errors import TooFewSamples
-from hf_monkey.messages import named
+from hf_monkey.messages import count, named
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.sampling.filters import Filter, Filters
 from hf_monkey.sampling.labels import opener_of
@@ -20,6 +20,7 @@ CREDIT = 1_000  # each text found pays for this many more draws
 PARTICLES = 4096
 MOST_LISTED = 300_000
 BATCH = 2**15
+_SINGULAR = {"are": "is", "were": "was", "have": "has", "hold": "holds", "end": "ends"}
 
 
 class Sampler:
@@ -73,7 +74,7 @@ class Sampler:
                 yield texts
         if found < needed:
             why = self._why(self.missed, "missed the wish" if self.request.wish else "did not end")
-            raise TooFewSamples(f"Found {found:,} of {needed:,} texts in {self.drawn:,} tries{why}")
+            raise TooFewSamples(f"Found {found:,} of {count(needed, 'text')} in {self.drawn:,} tries{why}")
 
     def _worth_listing(self, n: int) -> bool:
         cap = min(max(self.drawn, n), MOST_LISTED)
@@ -101,13 +102,18 @@ class Sampler:
             if self.sources.has_longer_answers():
                 verdict = f"others have over {self.sources.limit:,} characters, which takes a {named('max_length')}"
             why = self._why(self.sources.count(MOST_LISTED) - len(answers), "have no chance under these settings")
-            raise TooFewSamples(f"Found {found:,} of {needed:,} texts: {verdict}{why}")
+            raise TooFewSamples(f"Found {found:,} of {count(needed, 'text')}: {verdict}{why}")
 
     def _why(self, lost: int, fate: str) -> str:
         """The end of a complaint: what became of the `lost` texts and of those filtered out, and what may help."""
         rejected = (+self.filters.rejected).most_common()
-        causes = [(lost, fate), *((count, one.reason) for one, count in rejected)]
-        counts = ", ".join(f"{count:,} {reason}" for count, reason in sorted(causes, reverse=True) if count)
+        causes = [(lost, fate), *((number, one.reason) for one, number in rejected)]
+        counts = ", ".join(_tally(number, reason) for number, reason in sorted(causes, reverse=True) if number)
         wider = "loosen the wishes" if self.request.wish else f"raise {named('temperature')}"
         remedies = ["Ask for fewer", wider, *(one.remedy for one, _ in rejected if one.remedy)][:4]
         return f"{f' ({counts})' if counts else ''}. {', '.join(remedies[:-1])}, or {remedies[-1]}."
+
+
+def _tally(number: int, reason: str) -> str:
+    verb, space, rest = reason.partition(" ")
+    return f"{number:,} {_SINGULAR.get(verb, verb) if number == 1 else verb}{space}{rest}"

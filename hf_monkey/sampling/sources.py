@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.messages import named
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import PAD, MonkeyGeneratorConfig
 from hf_monkey.sampling.constraints.automaton import START, Automaton, compile_wish
@@ -122,6 +121,6 @@ def _automaton(wish: Wish, alphabet: Alphabet, config: MonkeyGeneratorConfig) ->
     if (shortest := int(automaton.shortest()[START])) > config.longest_text:
         raise MonkeyError(
             f"The wish needs {shortest} characters, but this model ends every text by {config.longest_text}. "
-            f"Wish for less, or train with a larger {named('max_length')}."
+            "Wish for less, or train a model of longer texts."
         )
     return replace(automaton, max_length=min(automaton.max_length, config.longest_text))

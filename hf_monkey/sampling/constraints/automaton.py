@@ -213,7 +213,7 @@ def _contradiction(rules: dict[str, Dfa | range], classes: np.ndarray, chars: Se
 
 def _lacks(lacking: list[str], rule: str) -> MonkeyError:
     return MonkeyError(
-        f"The model cannot write {' or '.join(lacking[:5])}, which {_brief(rule)} needs. "
+        f"The model cannot write {' or '.join(lacking[:5])}, so no text meets {_brief(rule)}. "
         "Change the wish, or train on examples with those characters."
     )
 

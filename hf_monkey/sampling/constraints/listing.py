@@ -13,6 +13,7 @@ from hf_monkey.sampling.constraints.tracker import Tracker
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.stepper import Stepper
+from hf_monkey.sampling.stopping import check_stop
 
 NODES = 2048  # beginnings stepped at once
 
@@ -35,6 +36,7 @@ def answers(stepper: Stepper, origin: Origin, tracker: Tracker, params: Sampling
     logits, state = origin.logits, origin.state
     waiting: list[tuple[Beginnings, State, Tensor, Tensor]] = []
     while True:
+        check_stop()
         following = params(logits).log_softmax(-1).double()
         if config.ends_at_longest and tracker.skipped + here.step >= config.longest_text:
             following[:, EOS] = 0
