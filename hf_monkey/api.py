@@ -3,13 +3,15 @@
 import os
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from hf_monkey.console import say
 from hf_monkey.corpus import Source, load_corpus
 from hf_monkey.errors import MonkeyError
 from hf_monkey.hub.locate import locate
+from hf_monkey.keywords import TrainKeywords
 from hf_monkey.messages import named
+from hf_monkey.options import spelled_out
 from hf_monkey.runs.folder import OutputFolder
 from hf_monkey.runs.recipe import choose, with_recipe
 from hf_monkey.runs.settings import Common, LstmSettings, Place
@@ -18,7 +20,10 @@ if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey
 
 
-def train(source: Source | None = None, output: str | os.PathLike[str] | None = None, **settings: Any) -> "Monkey":
+@spelled_out(TrainKeywords)
+def train(
+    source: Source | None = None, output: str | os.PathLike[str] | None = None, **settings: Unpack[TrainKeywords]
+) -> "Monkey":
     """Train a generator on the examples of `source`, save it in `output`, and return it.
 
     Args:

@@ -101,6 +101,7 @@ class Job:
         record = Record(
             corpora=corpora,
             examples=len(self.corpus) or (parent.record.examples if parent else None),
+            from_base=parent is not None and parent.record.has_base_weights,
             partial_fingerprints=parent is not None and not parent.knows_corpus,
             from_base=parent is not None and parent.record.has_base_weights,
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import torch
 from transformers import GenerationConfig, PreTrainedTokenizerFast
@@ -20,10 +20,12 @@ from hf_monkey.hub.files import load_fingerprints, load_model
 from hf_monkey.hub.layout import expanded
 from hf_monkey.hub.locate import locate
 from hf_monkey.hub.record import Record
+from hf_monkey.keywords import SampleKeywords
 from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.configuration_monkey import BOS, EOS, PAD, UNK
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.options import spelled_out
 from hf_monkey.sampling.assembly import batches_for
 from hf_monkey.sampling.odds import Score, score_texts
 from hf_monkey.sampling.request import Request
@@ -109,7 +111,8 @@ class Monkey:
 
         write_generator(self, folder)
 
-    def sample(self, n: int = 10, **options: Any) -> list[str]:
+    @spelled_out(SampleKeywords)
+    def sample(self, n: int = 10, **options: Unpack[SampleKeywords]) -> list[str]:
         """Exactly `n` texts that are whole, distinct and not in the corpus.
 
         The options are the flags of `hf-monkey sample`, with underscores.
@@ -126,7 +129,8 @@ class Monkey:
             raise
         return texts
 
-    def stream(self, n: int = 10, **options: Any) -> Iterator[list[str]]:
+    @spelled_out(SampleKeywords)
+    def stream(self, n: int = 10, **options: Unpack[SampleKeywords]) -> Iterator[list[str]]:
         """The texts of `sample`, in batches as they are found."""
         request = Request.of({"n": n, **options})
         if not (self.knows_corpus or request.allow_copies or self._warned):

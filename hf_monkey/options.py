@@ -1,16 +1,19 @@
 """Declare an option once. Its check, its keyword, its flag, its recipe key and its line in the docs all follow."""
 
+import inspect
 import math
 import os
 import types
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self, get_args, get_origin
+from typing import Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 from hf_monkey.corpus import UNITS
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import named, suggestion
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,19 @@ def _in_words(value: Any) -> str:
     if isinstance(value, tuple):
         return " ".join(map(str, value))
     return "from the corpus" if value is None else str(value)
+
+
+def spelled_out(keywords: type) -> Callable[[Function], Function]:
+    """Put the `keywords` of a function that takes `**options` into its signature, for notebooks and `help`."""
+
+    def decorate(function: Function) -> Function:
+        *own, _ = (signature := inspect.signature(function)).parameters.values()
+        kind = inspect.Parameter.KEYWORD_ONLY
+        more = [inspect.Parameter(name, kind, default=None) for name in keywords.__annotations__]
+        function.__signature__ = signature.replace(parameters=[*own, *more])  # type: ignore[attr-defined]
+        return function
+
+    return decorate
 
 
 def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from hf_monkey.evaluation.metrics import mean_chrf, self_bleu
 from hf_monkey.evaluation.request import EvalRequest
 from hf_monkey.evaluation.sweep import TEMPERATURES, Point, Verdict, Yardstick, compare, sweep, unwarped
 from hf_monkey.hub.layout import expanded, write_json
+from hf_monkey.keywords import EvalKeywords
 from hf_monkey.messages import named
 from hf_monkey.monkey import Monkey
+from hf_monkey.options import spelled_out
 from hf_monkey.sampling.scoring import loss_on
 from hf_monkey.text.examples import thinned
 
@@ -61,7 +63,8 @@ class Report:
             plot_sweeps(self.models, folder / PICTURE)
 
 
-def evaluate(*models: Monkey | str | os.PathLike[str], **options: Any) -> Report:
+@spelled_out(EvalKeywords)
+def evaluate(*models: Monkey | str | os.PathLike[str], **options: Unpack[EvalKeywords]) -> Report:
     """Compare generators on `data`. The options are the flags of `hf-monkey eval`."""
     request = EvalRequest.of(options)
     given = [one for model in models for one in (model if isinstance(model, list | tuple) else [model])]

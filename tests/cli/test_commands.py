@@ -1,6 +1,8 @@
 import json
 import os
 import pty
+import re
+import shutil
 import subprocess
 import sys
 
@@ -34,6 +36,28 @@ def test_the_main_job(cli, here, hub):
     assert "no fingerprints" in err
 
 
+def test_plot_sets_runs_side_by_side(cli, here, names, gan):
+    odd = shutil.copytree(names.folder, "$x^$")
+    assert cli("plot", odd, gan.folder, "-o", "curves.svg")[:2] == (0, [])
+    labels = re.findall("<!-- (.*) -->", (here / "curves.svg").read_text())
+    assert {"$x^$", str(gan.folder), "mle: held_out_loss", "seqgan: reward"} <= set(labels)
+
+
+def test_the_help_opens_with_a_makers_flags_and_gives_the_defaults_that_are_used(cli, monkeypatch):
+    monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", 400)
+    help_text = "\n".join(cli("train", "--help")[1])
+    first = re.findall(r"^│ (--[\w-]+)", help_text.partition("Options")[2].partition("╰")[0], re.MULTILINE)
+    assert {"--output", "--column", "--label", "--method"} <= set(first) and len(first) <= 14
+    assert re.search(r"--discount .* 1.0; 0.7 for the default SeqGAN", help_text)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_a_mistake_like_any_other(here):
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([*COMMAND, "corpus", "names.txt"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, "No space left" in result.stderr.splitlines()[-1]) == (2, True)
+
+
 def test_too_few_samples_are_printed_with_status_1(cli, names):
     status, out, err = cli("sample", names.folder, "--pattern", "xx[kt]")
     assert (status, sorted(out)) == (1, ["xxk", "xxt"])
@@ -47,6 +71,12 @@ def test_too_few_samples_are_printed_with_status_1(cli, names):
         (["train", "names.txt", "-o", "."], "not empty"),
         (["train", "names.txt", "--recipe", "[bold]x"], "[bold]x"),
         (["train", "names.txt", "--steps", "-1"], "--steps"),
+        (["train", "names.txt", "--rollouts", "2"], "pass --method seqgan with --feedback rollouts"),
+        (["corpus", "names.txt", "--column", "a", "--column", "b"], "--column was given 2 times"),
+        (["sample", "MODEL", "-n", "1", "-n", "2"], "-n was given 2 times"),
+        (["plot", "MODEL", "-o", "curves.txt"], ".png"),
+        (["plot", "MODEL", "-o", "names.txt/curves.png"], "Cannot write"),
+        (["eval", "MODEL", "--data", "names.txt", "-n", "10", "-o", "names.txt/report"], "Cannot write"),
         (["sample", "./nowhere"], "no model at"),
         (["sample", "MODEL", "--top-p", "2"], "--top-p"),
         (["score", "MODEL"], "nothing to score"),

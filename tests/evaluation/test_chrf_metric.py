@@ -8,7 +8,8 @@ from nltk.translate.chrf_score import sentence_chrf
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.evaluation import chrf_metric
-from hf_monkey.evaluation.chrf_metric import Chrf, mean_chrf
+from hf_monkey.evaluation.chrf_metric import Chrf
+from hf_monkey.evaluation.metrics import mean_chrf
 
 TEXTS = ["the cat sat", "a dog sät 😀", ""]
 CORPUS = ["the dog sat", "a cat", "sät 😀"]
@@ -80,3 +81,9 @@ def test_evaluate_loads_it_without_the_network_and_caches_no_text(tmp_path, monk
 def test_refusals(inputs, cause):
     with pytest.raises(MonkeyError, match=cause):
         Chrf().compute(**inputs)
+
+
+def test_the_metric_needs_no_cache(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("evaluate.config.HF_METRICS_CACHE", tmp_path / "file" / "cache")
+    assert Chrf().compute(predictions=["abc"], corpus=["abc"])["chrf"] == pytest.approx(0.4)
