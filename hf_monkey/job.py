@@ -103,7 +103,6 @@ class Job:
             examples=len(self.corpus) or (parent.record.examples if parent else None),
             from_base=parent is not None and parent.record.has_base_weights,
             partial_fingerprints=parent is not None and not parent.knows_corpus,
-            from_base=parent is not None and parent.record.has_base_weights,
         )
         return split(self.corpus, evaluation, parent, learns=bool(settings.mle)), record
 
