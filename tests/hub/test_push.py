@@ -61,9 +61,7 @@ def test_fingerprints_go_up_only_if_every_ancestor_is_built_in(hub, names, gan, 
     hf_monkey.train("hamlet", "open", push_to_hub="me/open", **options)
     hf_monkey.train("hamlet", "mixed", from_model=names.folder, push_to_hub="me/mixed", **options)
     judge = f"discriminator:{gan.folder / 'discriminator'}"
-    hf_monkey.train(
-        "hamlet", "judged", method="reinforce", rewards=[judge], steps=1, push_to_hub="me/judged", **options
-    )
+    hf_monkey.train("hamlet", "judged", rewards=[judge], steps=1, push_to_hub="me/judged", **options)
     (here / "hamlet").write_text("\n".join(NAMES))
     hf_monkey.train("hamlet", "local", push_to_hub="me/local", **options)
     assert [name for name, files in hub.repos.items() if "fingerprints.npy" in files] == ["me/open"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from support import LINES, run, tiny
+from support import LINES, cased, run, tiny
 
 from hf_monkey import rewards
 
@@ -45,7 +45,9 @@ def greedy(monkey, prompt):
 
 @pytest.mark.parametrize("release", ["5.0.0", "5.17.0", pytest.param(transformers.__version__, id="installed")])
 def test_every_model_works_by_its_id(release, hub, gan, markov, tmp_path):
-    labelled = tiny("abiklo", labels=['"elf"\n```', "orc"], label_counts=[2, 1], longest_text=40)
+    labels = ['"elf"\n```', "orc"]
+    labelled = cased(tiny("abiklo"), ["Bako", "koli", "liBa"], labels, [*labels, "orc"])
+    labelled.model.eval().config.label_counts = [1, 2]
     generators = {"me/lines": gan, "me/markov": markov, "me/labelled": labelled}
     result = read(release, generators, tmp_path)
     assert result.returncode == 0, result.stderr
