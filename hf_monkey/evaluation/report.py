@@ -13,7 +13,7 @@ from hf_monkey.corpus import load_corpus
 from hf_monkey.errors import MonkeyError, writing
 from hf_monkey.evaluation.metrics import mean_chrf, self_bleu
 from hf_monkey.evaluation.request import EvalRequest
-from hf_monkey.evaluation.sweep import TEMPERATURES, Point, Verdict, Yardstick, compare, sweep, unwarped
+from hf_monkey.evaluation.sweep import TEMPERATURES, Point, Verdict, Yardstick, at_temperature_1, compare, sweep
 from hf_monkey.hub.layout import expanded, write_json
 from hf_monkey.keywords import EvalKeywords
 from hf_monkey.messages import named
@@ -119,7 +119,7 @@ def curve(points: list[Point], yardstick: Yardstick) -> list[dict[str, float]]:
 def _figures(
     monkey: Monkey, points: list[Point], data: list[str], known: list[str], yardstick: Yardstick
 ) -> dict[str, Any]:
-    point = unwarped(points)
+    point = at_temperature_1(points)
     texts, lengths = point.texts, [len(text) for text in point.texts]
     return {
         "loss": loss_on(monkey.model, monkey.alphabet.encode(known)),

@@ -16,7 +16,7 @@ from hf_monkey.evaluation.metrics import Ratio, distinct_real_words, non_words
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.kneser_ney import fit_kneser_ney
 from hf_monkey.monkey import Monkey
-from hf_monkey.sampling.engine import draw_many
+from hf_monkey.sampling.engine import Samples, draw_many
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import loss_on, text_nats
 from hf_monkey.sampling.stepper import stepper_for
@@ -41,6 +41,18 @@ class Yardstick:
     def name(self) -> str:
         return "judge_loss" if self.judge else "non_words"
 
+    def point(self, temperature: float, samples: Samples, alphabet: Alphabet, loss: float) -> "Point":
+        texts = alphabet.decode(samples.tokens)
+        entropy = Ratio.of(-samples.log_probs.sum(1).cpu().double().numpy(), samples.mask.sum(1).cpu().numpy())
+        words = [words_of(text) for text in texts]
+        quality = unknown = non_words(words, self.lexicon)
+        if self.judge:
+            judged = self.alphabet.encode(texts)
+            quality = Ratio.of(text_nats(self.judge, judged), judged.sizes)
+        return Point(
+            temperature, texts, entropy, quality, unknown.value, distinct_real_words(words, self.lexicon), loss
+        )
+
 
 @dataclass(frozen=True)
 class Point:
@@ -58,27 +70,16 @@ class Point:
 def sweep(
     monkey: Monkey, held_out: Sequence[str], yardstick: Yardstick, n: int, seed: int, temperatures: Sequence[float]
 ) -> list[Point]:
-    model, points = monkey.model.eval(), []
-    generator, stepper = torch.Generator(model.device).manual_seed(seed), stepper_for(model)
-    encoded = monkey.alphabet.encode(held_out)
+    model, encoded = monkey.model.eval(), monkey.alphabet.encode(held_out)
+    generator, stepper, points = torch.Generator(model.device).manual_seed(seed), stepper_for(model), []
     for temperature in temperatures:
-        samples = draw_many(stepper, n, model.config.text_limit, generator, SamplingParams(temperature))
-        texts = monkey.alphabet.decode(samples.tokens)
-        entropy = Ratio.of(-samples.log_probs.sum(1).cpu().double().numpy(), samples.mask.sum(1).cpu().numpy())
-        words = [words_of(text) for text in texts]
-        quality = unknown = non_words(words, yardstick.lexicon)
-        if yardstick.judge:
-            judged = yardstick.alphabet.encode(texts)
-            quality = Ratio.of(text_nats(yardstick.judge, judged), judged.sizes)
-        distinct, loss = (
-            distinct_real_words(words, yardstick.lexicon),
-            loss_on(model, encoded, SamplingParams(temperature)),
-        )
-        points.append(Point(temperature, texts, entropy, quality, unknown.value, distinct, loss))
+        params = SamplingParams(temperature)
+        samples = draw_many(stepper, n, model.config.text_limit, generator, params)
+        points.append(yardstick.point(temperature, samples, monkey.alphabet, loss_on(model, encoded, params)))
     return points
 
 
-def unwarped(points: Sequence[Point]) -> Point:
+def at_temperature_1(points: Sequence[Point]) -> Point:
     return next(point for point in points if point.temperature == 1)
 
 
@@ -123,7 +124,7 @@ def compare(model: str, ours: Sequence[Point], baseline: str, theirs: Sequence[P
     if lowest > highest:
         sentence = f"{model} and {baseline} cannot be compared: no temperature tried gives them the same entropy."
         return Verdict(model, baseline, "apart", sentence)
-    entropy = max(min(unwarped(ours).entropy.value, unwarped(theirs).entropy.value), lowest)
+    entropy = max(min(at_temperature_1(ours).entropy.value, at_temperature_1(theirs).entropy.value), lowest)
     near = sorted(theirs, key=lambda point: abs(point.entropy.value - entropy))[:3]
     x, y = np.array([(point.entropy.value, point.quality.value) for point in near]).T
     slope = float(np.cov(x, y)[0, 1] / (x.var(ddof=1) or 1))

@@ -14,7 +14,7 @@ from hf_monkey.models.configuration_monkey import BOS, EOS, PAD
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import opened
-from hf_monkey.sampling.stepper import stepper_for
+from hf_monkey.sampling.stepper import Stepper, stepper_for
 
 WINDOW = 2048  # positions read in one call; larger buffers would be mapped afresh by the allocator each time
 MOST_ROWS = 256
@@ -35,8 +35,11 @@ def token_log_probs(
     model: MonkeyGenerator, tokens: Tensor, params: SamplingParams = UNCHANGED, openers: Tensor | None = None
 ) -> Tensor:
     """The log-probability of each token of `tokens` [texts, time], and 0 for padding."""
-    read = _by_prefix if tokens.is_cpu and len(tokens) >= SHARING else _by_row
-    return read(model, tokens, params, openers).where(chosen(model, tokens), 0.0)
+    if tokens.is_cpu and len(tokens) >= SHARING:
+        log_probs = stepped_log_probs(stepper_for(model), tokens, params, openers)
+    else:
+        log_probs = _by_row(model, tokens, params, openers)
+    return log_probs.where(chosen(model, tokens), 0.0)
 
 
 def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
@@ -68,9 +71,12 @@ def loss_on(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = UNC
     return float(text_nats(model, texts, params).sum() / len(texts.ids))
 
 
-def _by_prefix(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams, openers: Tensor | None) -> Tensor:
+@torch.no_grad()
+def stepped_log_probs(
+    stepper: Stepper, tokens: Tensor, params: SamplingParams, openers: Tensor | None = None
+) -> Tensor:
     """Step through all texts at once, reading each distinct prefix once."""
-    stepper, vocab = stepper_for(model), model.config.vocab_size
+    vocab = stepper.config.vocab_size
     logits, state, nodes = opened(stepper, tokens, openers)
     log_probs, columns = torch.zeros(tokens.T.shape), F.pad(tokens.T, (0, 0, 0, 1), value=PAD)
     rows = torch.arange(len(tokens))
