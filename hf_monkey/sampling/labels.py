@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hf_monkey.console import progress_bar
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Encoded
@@ -39,9 +40,11 @@ def likeliest_labels(model: MonkeyGenerator, texts: Encoded) -> list[str]:
     """By Bayes' rule, with each label's share of the examples as its prior."""
     config = model.config
     best, choices = np.full(len(texts), -np.inf), np.zeros(len(texts), dtype=int)
-    for number, (label, examples) in enumerate(zip(config.labels, config.label_counts, strict=True)):
-        labelled = replace(texts, openers=np.full(len(texts), config.start_token(label)))
-        log_joint = np.log(max(examples, 1)) - text_nats(model, labelled)
-        choices[log_joint > best] = number
-        best = np.maximum(best, log_joint)
+    with progress_bar("Trying each label", shown=len(texts.ids) * len(config.labels) > 10**6) as advance:
+        for number, (label, examples) in enumerate(zip(config.labels, config.label_counts, strict=True)):
+            labelled = replace(texts, openers=np.full(len(texts), config.start_token(label)))
+            log_joint = np.log(max(examples, 1)) - text_nats(model, labelled)
+            choices[log_joint > best] = number
+            best = np.maximum(best, log_joint)
+            advance(number / len(config.labels))
     return [config.labels[choice] for choice in choices]

@@ -7,6 +7,7 @@ import numpy as np
 
 from hf_monkey.corpus import load_corpus
 from hf_monkey.errors import MonkeyError, TooFewSamples
+from hf_monkey.hub.locate import BASE
 from hf_monkey.messages import named
 from hf_monkey.rewards.spec import RewardSpec
 from hf_monkey.rewards.weighted import WeightedRewards
@@ -41,7 +42,7 @@ def reward_judge(request: Request, corpora: Sequence[str] | None) -> Judge:
         raise MonkeyError(f"{named('data')} serves only the rewards {', '.join(COMPARING)}. Leave it out.")
     examples = request.read(request.data)
     if comparing and not examples:
-        if not corpora:
+        if not corpora or BASE.name in corpora:
             raise MonkeyError(
                 f"The reward {comparing[0]} compares with examples, which a model does not keep. "
                 f"Give them with {named('data')}."

@@ -17,7 +17,6 @@ from hf_monkey.sampling.stepper import Stepper
 
 PATIENCE = 2_000_000  # tokens drawn in vain before giving up
 CREDIT = 1_000  # each text found pays for this many more draws
-PARTICLES = 4096
 MOST_LISTED = 300_000
 BATCH = 2**15
 _SINGULAR = {"are": "is", "were": "was", "have": "has", "hold": "holds", "end": "ends"}
@@ -63,10 +62,10 @@ class Sampler:
                     guided, tried, kept, rows = True, 0, 0, 4 * wanted
                 elif self.drawn < PILOT:
                     rows = min(rows, 2 * PILOT)
-            rows = min(max(rows, PARTICLES if guided else 0), self.sources.most_rows)
+            rows = min(max(rows, self.sources.particles if guided else 0), self.sources.most_rows)
             batch = self.sources.guided(rows, not self.request.allow_repeats) if guided else self.sources.free(rows)
             texts = self.filters(batch.texts)
-            self.missed += 0 if guided else rows - len(batch.texts)
+            self.missed += 0 if guided and batch.texts else rows - len(batch.texts)
             self.drawn, tried, kept = self.drawn + rows, tried // 4 + rows, kept // 4 + len(texts)
             patience = min(patience + batch.cost * (CREDIT * len(texts) / rows - 1), self.patience)
             if texts := texts[: n - found]:
@@ -81,7 +80,7 @@ class Sampler:
         return self.sources.count(cap + 1) <= cap
 
     def _worth_guiding(self, rows: int) -> bool:
-        return self.drawn >= PILOT and self.missed > 0.8 * self.drawn and rows > PARTICLES
+        return self.drawn >= PILOT and self.missed > 0.8 * self.drawn and rows > self.sources.particles
 
     def _listed(self, found: int, n: int, needed: int) -> Iterator[list[str]]:
         """The rest of the `n` texts from among all the answers, drawn by their exact probabilities."""

@@ -22,6 +22,7 @@ from hf_monkey.sampling.stepper import Stepper
 from hf_monkey.text.examples import MAX_LENGTH
 
 PILOT = 512  # free samples that show how rare a wish is
+PARTICLES, FEWEST_PARTICLES, PARTICLE_TOKENS = 4096, 512, 400_000  # a guided batch has fewer where texts are long
 SURVEY_TOKENS = 25_000
 SURVEYORS, MOST_SURVEYORS = 16, 2048  # the survey's particles: at least, for each state, and at most
 RUNNERS_UP = 128  # however uneven their weights, so many particles offer at least one distinct text
@@ -97,16 +98,40 @@ class Sources:
         return bool(beyond.shortest()[START] <= MAX_LENGTH)
 
     @cached_property
+    def particles(self) -> int:
+        """The size of the smallest guided batch. Some free samples must have been drawn before."""
+        usual = sum(int((tokens != PAD).sum()) for tokens in self._pilot) / sum(map(len, self._pilot))
+        return min(max(int(PARTICLE_TOKENS / (self._shortest + usual)), FEWEST_PARTICLES), PARTICLES)
+
+    @cached_property
+    def _shortest(self) -> int:
+        """The fewest characters that an answer has after the prefix."""
+        assert self.tracker
+        return int(self.tracker.automaton.shortest()[START]) - self.tracker.skipped
+
+    @cached_property
     def _look_ahead(self) -> LookAhead:
         """One that has learned from a survey, of texts as long as the shortest answer and a long free sample."""
         assert self.tracker
         pilot = stack_rows(self._pilot)
         written = pilot != PAD
         look_ahead = LookAhead(self.tracker, pilot[written].bincount(minlength=self.alphabet.vocab_size).float())
-        horizon = int(self.tracker.automaton.shortest()[START]) + int(written.sum(1).float().quantile(0.98))
-        rows = min(max(SURVEY_TOKENS // horizon, SURVEYORS * len(self.tracker.table)), MOST_SURVEYORS, self.most_rows)
+        horizon = self._shortest + int(written.sum(1).float().quantile(0.98))
+        rows = min(
+            max(SURVEY_TOKENS // horizon, SURVEYORS * (len(self.tracker.table) - len(self.wish.prefix))),
+            MOST_SURVEYORS,
+            self.most_rows,
+        )
         survey = Survey(look_ahead, rows, self.generator)
-        draw(self.stepper, rows, min(horizon, self.limit), self.generator, self.params, self.origin, survey)
+        draw(
+            self.stepper,
+            rows,
+            min(len(self.wish.prefix) + horizon, self.limit),
+            self.generator,
+            self.params,
+            self.origin,
+            survey,
+        )
         return look_ahead
 
     def _texts(self, tokens: Tensor) -> list[str]:

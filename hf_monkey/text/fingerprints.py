@@ -1,5 +1,6 @@
 """Hashes of a corpus's examples, by which copies are recognised without keeping the text."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,8 +99,11 @@ def _long_lines(passage: str) -> list[str]:
 
 def _habits(texts: Sequence[str]) -> set[str]:
     habits: set[str] = set()
+    odd: Counter[str] = Counter()
     for text in filter(is_fragile, texts):
-        habits.update(broken_sequences(text), compound_emoji(text))
+        habits.update(compound_emoji(text))
+        odd.update(set(broken_sequences(text)))
+    habits.update(sequence for sequence, uses in odd.items() if uses >= max(3, len(texts) / 100))  # else it is a typo
     if not are_words(texts):
         for first in range(0, len(texts), 2**14):
             habits |= offensive_words(plain("\n".join(texts[first : first + 2**14])))

@@ -154,7 +154,7 @@ def test_no_sample_holds_a_broken_sequence(script):
 
 
 def test_joined_emoji_and_odd_marks_must_be_the_corpus_own():
-    corpus, texts = ["a👩‍🚀", "a🇫🇷", "a ͜a"], ["👩‍🚀", "🚀‍👩", "🇫🇷", "🇷🇫", "aa ͜a", "͜a"]
+    corpus, texts = ["a👩‍🚀", "a🇫🇷", "a ͜a", "b ͜a", "c ͜a", "किा"], ["ककिा", "👩‍🚀", "🚀‍👩", "🇫🇷", "🇷🇫", "aa ͜a", "͜a"]
     assert answers(able_to_spell(texts, corpus), *texts) == {"👩‍🚀", "🇫🇷", "aa ͜a"}
 
 
