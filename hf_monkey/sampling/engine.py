@@ -43,6 +43,9 @@ class Guide(Protocol):
     def steer(self, probs: Tensor, rows: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor | None]:
         """The distributions [nodes, vocab] to draw from, and, if rows are resampled, which row each one becomes."""
 
+    def points(self, nodes: Tensor) -> Tensor:
+        """Where each row draws from its node's distribution: [rows, 1], from 0 up to 1."""
+
     def advance(self, parents: Tensor, tokens: Tensor) -> None:
         """Node i is now what node `parents[i]` was, followed by `tokens[i]`."""
 
@@ -78,8 +81,8 @@ def draw(
                 heirs[len(columns)] = (rows, rows[ancestors])
 
         totals = probs.cumsum(-1).index_select(0, nodes)
-        points = torch.rand(len(rows), 1, generator=generator, device=device) * totals[:, -1:]
-        tokens = torch.searchsorted(totals, points, right=True)[:, 0]
+        points = guide.points(nodes) if guide else torch.rand(len(rows), 1, generator=generator, device=device)
+        tokens = torch.searchsorted(totals, points * totals[:, -1:], right=True)[:, 0]
         keys = nodes * vocab + tokens
         columns.append((_spread(tokens, rows, total), _spread(probs.take(keys).log_(), rows, total)))
 

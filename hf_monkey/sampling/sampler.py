@@ -9,10 +9,11 @@ from hf_monkey.errors import TooFewSamples
 from hf_monkey.messages import count, named
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.sampling.filters import Filter, Filters
+from hf_monkey.sampling.guided import PARTICLES, GuidedSource
 from hf_monkey.sampling.labels import opener_of
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.request import Request
-from hf_monkey.sampling.sources import PILOT, Sources
+from hf_monkey.sampling.source import PILOT, Source
 from hf_monkey.sampling.stepper import Stepper
 
 PATIENCE = 2_000_000  # tokens drawn in vain before giving up
@@ -43,13 +44,14 @@ class Sampler:
         temperature = request.temperature or stepper.model.generation_config.temperature
         params = SamplingParams(temperature, request.top_k, request.top_p)
         opener = opener_of(stepper.config, request.label)
-        self.sources = Sources(stepper, alphabet, request.wish, opener, params, self.generator)
+        self.source = Source(stepper, alphabet, request.wish, opener, params, self.generator)
         self.drawn = self.missed = 0
 
     def batches(self, n: int, needed: int | None = None) -> Iterator[list[str]]:
         """`n` texts, as they are found. Raises `TooFewSamples` after the last if they are fewer, or than `needed`."""
         needed = n if needed is None else needed
-        found, patience, guided = 0, float(self.patience), False
+        found, patience = 0, float(self.patience)
+        guided: GuidedSource | None = None
         tried = kept = 0  # by the current source; older batches count for less, since new texts get rarer
         while found < n and patience > 0:
             if self._worth_listing(n):
@@ -59,11 +61,12 @@ class Sampler:
             rows = int((wanted + 2 * wanted**0.5) * (tried + 1) / (kept + 1)) + 1
             if self.request.wish and not guided:
                 if self._worth_guiding(rows):
-                    guided, tried, kept, rows = True, 0, 0, 4 * wanted
+                    guided = GuidedSource(self.source, distinct=not self.request.allow_repeats)
+                    tried, kept, rows = 0, 0, guided.particles_each * wanted
                 elif self.drawn < PILOT:
                     rows = min(rows, 2 * PILOT)
-            rows = min(max(rows, self.sources.particles if guided else 0), self.sources.most_rows)
-            batch = self.sources.guided(rows, not self.request.allow_repeats) if guided else self.sources.free(rows)
+            rows = min(max(rows, guided.fewest_rows if guided else 0), self.source.most_rows)
+            batch = guided.batch(rows) if guided else self.source.free(rows)
             texts = self.filters(batch.texts)
             self.missed += 0 if guided and batch.texts else rows - len(batch.texts)
             self.drawn, tried, kept = self.drawn + rows, tried // 4 + rows, kept // 4 + len(texts)
@@ -77,15 +80,15 @@ class Sampler:
 
     def _worth_listing(self, n: int) -> bool:
         cap = min(max(self.drawn, n), MOST_LISTED)
-        return self.sources.count(cap + 1) <= cap
+        return self.source.count(cap + 1) <= cap
 
     def _worth_guiding(self, rows: int) -> bool:
-        return self.drawn >= PILOT and self.missed > 0.8 * self.drawn and rows > self.sources.particles
+        return self.drawn >= PILOT and self.missed > 0.8 * self.drawn and rows > PARTICLES
 
     def _listed(self, found: int, n: int, needed: int) -> Iterator[list[str]]:
         """The rest of the `n` texts from among all the answers, drawn by their exact probabilities."""
         self.filters.rejected.clear()
-        answers = self.sources.listed()
+        answers = self.source.listed()
         choices = np.array(self.filters(list(answers)), dtype=object)
         log_probs = np.array([answers[text] for text in choices])
         random = np.random.default_rng(self.generator.initial_seed())
@@ -98,9 +101,9 @@ class Sampler:
         yield choices[order[: min(n - found, len(order))]].tolist()
         if (found := found + len(choices)) < needed:
             verdict = "no more exist"
-            if self.sources.has_longer_answers():
-                verdict = f"others have over {self.sources.limit:,} characters, which takes a {named('max_length')}"
-            why = self._why(self.sources.count(MOST_LISTED) - len(answers), "have no chance under these settings")
+            if self.source.has_longer_answers():
+                verdict = f"others have over {self.source.limit:,} characters, which takes a {named('max_length')}"
+            why = self._why(self.source.count(MOST_LISTED) - len(answers), "have no chance under these settings")
             raise TooFewSamples(f"Found {found:,} of {count(needed, 'text')}: {verdict}{why}")
 
     def _why(self, lost: int, fate: str) -> str:

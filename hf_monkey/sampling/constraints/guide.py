@@ -56,6 +56,13 @@ class Particles:
         self.log_weights[rows] = (log_weights - spent)[ancestors] + spent.logsumexp(0) - math.log(len(rows))
         return probs, ancestors
 
+    def points(self, nodes: Tensor) -> Tensor:
+        """Evenly spaced for the rows of a node, so that no token with a row's worth of probability is missed."""
+        sizes = nodes.bincount()
+        ranks = nodes.argsort(stable=True).argsort() - (sizes.cumsum(0) - sizes)[nodes]
+        offsets = torch.rand(len(sizes), generator=self.generator, device=nodes.device)
+        return ((ranks + offsets[nodes]) / sizes[nodes]).clamp_(max=1 - 2**-24)[:, None]
+
     def advance(self, parents: Tensor, tokens: Tensor) -> None:
         moves = self.look_ahead.moves[tokens]
         self.favoured, self.states = self.offered[parents, moves], self.tracker.table[self.states[parents], moves]
@@ -90,15 +97,13 @@ class WishGuide(Particles):
     def favours(self, shares: Tensor, rows: Tensor, nodes: Tensor) -> Tensor:
         return self.look_ahead.after(self.step, self.states)
 
-    def pick(self) -> Tensor:
-        """Rows in proportion to their weights, and few enough of them to be nearly independent."""
-        if not (worth := self._worth()):
+    def pick(self, fewest: int, most: int) -> Tensor:
+        """Rows in proportion to their weights: within the bounds, few enough of them to be nearly independent."""
+        if not (effective := _effective(self.log_weights)):
             return self.states.new_zeros(0)
+        worth = min(max(math.ceil(min(effective / 3, self.effective)), fewest), most)
         rows = self._resample(self.log_weights, worth)
         return rows[torch.randperm(worth, generator=self.generator, device=rows.device)]
-
-    def _worth(self) -> int:
-        return math.ceil(min(_effective(self.log_weights) / 3, self.effective))
 
 
 class DistinctGuide(WishGuide):

@@ -14,6 +14,7 @@ from hf_monkey.models.configuration_monkey import FIRST_CHAR
 from hf_monkey.sampling.constraints.tracker import Tracker
 
 EVENTS, MOST_POOLED = 2.0, 300.0  # a state's other lengths count as the texts that make a move so often, up to a limit
+HOPE = 0.5  # every state is granted this share of the chance at the start
 UNSEEN = 1e-12  # the tokens' plain frequencies count as this many texts, which keeps every move possible
 
 
@@ -52,6 +53,15 @@ class LookAhead:
         for step in range(tracker.most, -1, -1):
             shares = _blend(pooled, trust, self._seen[step]) if step in self._seen else pooled
             self._log_chances[step] = (shares.log() + self.after(step, slice(None))).logsumexp(1)
+        # A rare opening may hold much of the wish's chance, as "solilo" does for "quiz", and no particle may have met
+        # it yet. So no state looks much worse than the start, which keeps some particles searching.
+        hopeless = self._log_chances == -math.inf
+        self._log_chances.clamp_(min=self.log_chance + math.log(HOPE)).masked_fill_(hopeless, -math.inf)
+
+    @property
+    def log_chance(self) -> float:
+        """That of meeting the wish from the start."""
+        return float(self._log_chances[0, self.tracker.start])
 
     def after(self, step: int, states: Tensor | slice) -> Tensor:
         """[states, moves]: the log of the chance once each move is made in each state at `step`."""
