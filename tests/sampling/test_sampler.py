@@ -150,10 +150,10 @@ def test_the_length_of_a_model_trained_by_reward_alone_is_an_end():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"temperature": 0}, "--temperature"),
-        ({"temperature": float("nan")}, "--temperature"),
-        ({"top_p": 1.5}, "--top-p"),
-        ({"n": -1}, "-n"),
+        ({"temperature": 0}, "temperature cannot"),
+        ({"temperature": float("nan")}, "temperature cannot"),
+        ({"top_p": 1.5}, "top_p cannot"),
+        ({"n": -1}, "n cannot"),
         ({"n": 2.5}, "whole number"),
         ({"prefx": "a"}, "Did you mean prefix"),
         ({"prefix": "Ж"}, "'Ж'"),
