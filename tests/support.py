@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 
@@ -17,7 +18,7 @@ from hf_monkey.models.growing import grow
 from hf_monkey.models.kneser_ney import fit_kneser_ney
 from hf_monkey.models.letter_case import count_casing, give_casing, with_both_cases
 from hf_monkey.monkey import Monkey
-from hf_monkey.text.fingerprints import Fingerprints
+from hf_monkey.text.fingerprints import Fingerprints, hashes
 
 _random = random.Random(0)
 _SYLLABLES = [first + vowel for first in "bdklmnrst" for vowel in "aeio"]
@@ -30,6 +31,11 @@ NAMES = list(
 _WORDS = [name for name in NAMES[:120] if len(name) < 7]
 LINES = list(dict.fromkeys(" ".join(_random.choices(_WORDS, k=_random.randint(3, 5))) + "." for _ in range(1200)))
 QUICK = {"hidden_size": 64, "dense_sizes": [64], "quiet": True, "device": "cpu"}
+FINGERPRINTS = {
+    "format 2": Fingerprints.of,
+    "halved": lambda texts: Fingerprints.of(texts).halved(),
+    "format 1": lambda texts: Fingerprints(np.sort(hashes(texts))),
+}
 COMMAND = [sys.executable, "-m", "hf_monkey"]
 
 

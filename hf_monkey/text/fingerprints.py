@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from typing import Self
 
 import numpy as np
@@ -72,8 +72,11 @@ class Fingerprints:
     def one_edit_from(self, text: str, chars: Iterable[str]) -> bool:
         """Whether deleting a character of `text`, or inserting or substituting one of `chars`, gives an example."""
         cuts = [(text[:at], text[at:]) for at in range(len(text) + 1)]
-        ends = [(head, rest) for head, tail in cuts for rest in (tail, tail[1:])]
-        return any(self.holds([head + char + rest for head, rest in ends]).any() for char in ["", *chars])
+        edits = (head + char + rest for char in ["", *chars] for head, tail in cuts for rest in (tail, tail[1:]))
+        while some := list(islice(edits, 512)):
+            if self.holds(some).any():
+                return True
+        return False
 
     def foreign(self, pieces: Iterable[str]) -> set[str]:
         """Those of `pieces` that are no habit of the corpus."""

@@ -12,11 +12,10 @@ import pytest
 import torch
 from huggingface_hub import SpaceCard
 from playwright.sync_api import expect, sync_playwright
-from support import NAMES, cased, distance, every_text, exact, run, tiny
+from support import FINGERPRINTS, NAMES, cased, distance, every_text, exact, run, tiny
 from xxhash import xxh3_64_intdigest
 
 from hf_monkey.hub.export import module
-from hf_monkey.text.fingerprints import Fingerprints, hashes
 
 NODE, CHROMIUM = shutil.which("node"), shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not (NODE and CHROMIUM) and not os.environ.get("CI"), reason="needs node and chromium")
@@ -134,15 +133,7 @@ def test_a_private_corpus_stays_out(names, revealed, here, cli):
         assert path.read_bytes() == (here / "bare" / path.name).read_bytes()
 
 
-@pytest.mark.parametrize(
-    "fingerprints",
-    [
-        Fingerprints.of,
-        lambda texts: Fingerprints.of(texts).halved(),
-        lambda texts: Fingerprints(np.sort(hashes(texts))),
-    ],
-    ids=["format 2", "halved", "format 1"],
-)
+@pytest.mark.parametrize("fingerprints", FINGERPRINTS.values(), ids=FINGERPRINTS)
 def test_it_leaves_out_what_python_does_and_gives_up_with_what_it_found(tmp_path, fingerprints):
     monkey = tiny("fúkAsa", sharpness=0.0)
     monkey.fingerprints = fingerprints(["Af", "ú"])

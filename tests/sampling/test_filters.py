@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import LINES, NAMES, counted, tiny
+from support import FINGERPRINTS, LINES, NAMES, counted, tiny
 
 from hf_monkey import Monkey, MonkeyError, TooFewSamples
 from hf_monkey.text.examples import clean
@@ -55,15 +55,7 @@ def test_in_lines_the_corpus_own_words_stay_also_after_saving(tmp_path):
     assert answers(able_to_spell(texts, ["bastard", "ass"]), *texts) == set()
 
 
-@pytest.mark.parametrize(
-    "fingerprints",
-    [
-        Fingerprints.of,
-        lambda texts: Fingerprints.of(texts).halved(),
-        lambda texts: Fingerprints(np.sort(hashes(texts))),
-    ],
-    ids=["whole", "halved", "format 1"],
-)
+@pytest.mark.parametrize("fingerprints", FINGERPRINTS.values(), ids=FINGERPRINTS)
 def test_an_example_in_another_case_is_a_copy(fingerprints):
     corpus = fingerprints(["Anna", "bo", "MARY LOU", "Van Dyck", "McCoy"])
     assert corpus.holds(["anna", "ANNA", "Bo", "Mary Lou", "van dyck", "McCoy"]).all()
