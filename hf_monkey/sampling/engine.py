@@ -43,9 +43,6 @@ class Guide(Protocol):
     def steer(self, probs: Tensor, rows: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor | None]:
         """The distributions [nodes, vocab] to draw from, and, if rows are resampled, which row each one becomes."""
 
-    def points(self, nodes: Tensor) -> Tensor:
-        """Where each row draws from its node's distribution: [rows, 1], from 0 up to 1."""
-
     def advance(self, parents: Tensor, tokens: Tensor) -> None:
         """Node i is now what node `parents[i]` was, followed by `tokens[i]`."""
 
@@ -81,7 +78,7 @@ def draw(
                 heirs[len(columns)] = (rows, rows[ancestors])
 
         totals = probs.cumsum(-1).index_select(0, nodes)
-        points = guide.points(nodes) if guide else torch.rand(len(rows), 1, generator=generator, device=device)
+        points = _spaced(nodes, generator) if guide else torch.rand(len(rows), 1, generator=generator, device=device)
         tokens = torch.searchsorted(totals, points * totals[:, -1:], right=True)[:, 0]
         keys = nodes * vocab + tokens
         columns.append((_spread(tokens, rows, total), _spread(probs.take(keys).log_(), rows, total)))
@@ -120,6 +117,14 @@ def stack_rows(parts: list[Tensor]) -> Tensor:
     """Join [texts, time] tensors of different widths, padding on the right."""
     width = max(part.shape[1] for part in parts)
     return torch.cat([F.pad(part, (0, width - part.shape[1])) for part in parts])
+
+
+def _spaced(nodes: Tensor, generator: torch.Generator | None) -> Tensor:
+    """Points [rows, 1] below 1, evenly spaced for the rows of a node: no token with a row's share of it is missed."""
+    sizes = nodes.bincount()
+    ranks = nodes.argsort(stable=True).argsort() - (sizes.cumsum(0) - sizes)[nodes]
+    offsets = torch.rand(len(sizes), generator=generator, device=nodes.device)
+    return ((ranks + offsets[nodes]) / sizes[nodes]).clamp_(max=1 - 2**-24)[:, None]
 
 
 def _traced(

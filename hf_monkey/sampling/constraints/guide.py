@@ -56,13 +56,6 @@ class Particles:
         self.log_weights[rows] = (log_weights - spent)[ancestors] + spent.logsumexp(0) - math.log(len(rows))
         return probs, ancestors
 
-    def points(self, nodes: Tensor) -> Tensor:
-        """Evenly spaced for the rows of a node, so that no token with a row's worth of probability is missed."""
-        sizes = nodes.bincount()
-        ranks = nodes.argsort(stable=True).argsort() - (sizes.cumsum(0) - sizes)[nodes]
-        offsets = torch.rand(len(sizes), generator=self.generator, device=nodes.device)
-        return ((ranks + offsets[nodes]) / sizes[nodes]).clamp_(max=1 - 2**-24)[:, None]
-
     def advance(self, parents: Tensor, tokens: Tensor) -> None:
         moves = self.look_ahead.moves[tokens]
         self.favoured, self.states = self.offered[parents, moves], self.tracker.table[self.states[parents], moves]
