@@ -42,7 +42,7 @@ def train_on(sources: list[Source], keywords: dict[str, Any]) -> "Monkey":
     if isinstance(given.get("rewards"), dict):
         given["rewards"] = list(given["rewards"].items())
     asked = with_recipe(given)
-    place, common, parent = Place.among(asked), Common.among(asked), LstmSettings.among(asked).from_model
+    place, common, parent = Place.among(asked), Common.among(asked), LstmSettings.among(asked).parent
     if not place.resume:  # else the settings are complete only with those of the earlier run
         choose(given)
     if parent:

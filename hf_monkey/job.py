@@ -18,10 +18,12 @@ from hf_monkey.runs.clock import Clock
 from hf_monkey.runs.data import Data, Examples, split
 from hf_monkey.runs.folder import OutputFolder
 from hf_monkey.runs.log import Log, Trackers
+from hf_monkey.runs.parent import load_parent, starts_from_base
 from hf_monkey.runs.plan import plan
 from hf_monkey.runs.publisher import Publisher
 from hf_monkey.runs.recipe import as_recipe, choose, migrated
 from hf_monkey.runs.settings import Place, Settings
+from hf_monkey.runs.short_lists import Choice, choose_start
 from hf_monkey.runs.signals import StopRequest, on_signals
 from hf_monkey.runs.world import World, precision_for
 from hf_monkey.stages import Stages
@@ -43,11 +45,16 @@ class Job:
         trackers = Trackers(place.report_to, folder.path / "logs", cpu=world.size > 1 and world.device.type == "cpu")
         world.on_main(lambda: folder.check(place.resume, place.overwrite))
         earlier = world.on_main(folder.earlier_run) if place.resume else None
-        settings = choose(self.given, earlier and migrated(earlier["settings"]))
+        choice = Choice() if earlier else world.on_main(lambda: choose_start(self.given, self.corpus))
+        settings = choose(self.given | choice.keywords, earlier and migrated(earlier["settings"]))
         dtype = precision_for(settings.lstm.precision if settings.lstm else "fp32", world.device)
 
-        parent = _parent(settings)
+        parent = world.on_main(lambda: load_parent(settings, self.corpus))
         data, record = self._data(settings, parent)
+        if choice.note:
+            display.say(choice.note)
+        if choice.loss is not None:
+            record.figures = {"held_out_loss": choice.loss}
         start: Any = parent and parent.model
         settings = plan(settings, data, start)
         rewards = WeightedRewards(settings.second.rewards if settings.second else (), data.examples.texts)
@@ -101,26 +108,16 @@ class Job:
         record = Record(
             corpora=corpora,
             examples=len(self.corpus) or (parent.record.examples if parent else None),
+            partial_fingerprints=parent is not None and not (parent.knows_corpus or starts_from_base(settings)),
             from_base=parent is not None and parent.record.has_base_weights,
-            partial_fingerprints=parent is not None and not parent.knows_corpus,
         )
-        return split(self.corpus, evaluation, parent, learns=bool(settings.mle)), record
-
-
-def _parent(settings: Settings) -> Monkey | None:
-    if not (settings.lstm and settings.lstm.from_model):
-        return None
-    parent = Monkey.from_pretrained(settings.lstm.from_model)
-    if not (config := parent.model.config).trainable:
-        raise MonkeyError(
-            f"{named('from_model')} names a {config.kind}, which cannot be trained further. Give an LSTM."
-        )
-    return parent
+        learns, hold_out = bool(settings.mle or settings.markov), not settings.mle or settings.mle.hold_out
+        return split(self.corpus, evaluation, parent, learns, common.casing, hold_out), record
 
 
 def _check_needs_no_corpus(settings: Settings) -> None:
     second = settings.second
-    if settings.mle or not (second and settings.lstm and settings.lstm.from_model):
+    if settings.mle or not (second and settings.lstm and settings.lstm.parent):
         raise MonkeyError(f"MLE needs a corpus. Name one, or pass {named('epochs', 0)} and a reward.")
     if settings.method == "seqgan" or second.mle_weight or getattr(second, "mixer_positions", 0):
         raise MonkeyError(f"SeqGAN, MIXER and {named('mle_weight')} learn from examples. Name the corpus as well.")

@@ -27,6 +27,7 @@ class TrainKeywords(TypedDict, total=False):
     seed: int | None
     eval_data: Any | None
     architecture: Literal["lstm", "markov"] | None
+    casing: bool | None
     order: int | None
     from_model: str | PathLike[str] | None
     epochs: float | None
@@ -36,12 +37,15 @@ class TrainKeywords(TypedDict, total=False):
     dense_sizes: int | Sequence[int] | None
     precision: Literal["auto", "fp32", "bf16"] | None
     learning_rate: float | None
+    warm_up: int | None
     weight_decay: float | None
     dropout: float | None
     dense_dropout: float | None
     weight_dropout: float | None
     batch_size: int | None
     window: int | None
+    hold_out: bool | None
+    softening: float | None
     use_all_time: bool | None
     rewards: Any | Sequence[Any] | None
     steps: int | None

@@ -17,10 +17,12 @@ from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Alphabet, Encoded
 from hf_monkey.models.configuration_monkey import BOS, EOS, MonkeyGeneratorConfig
+from hf_monkey.models.letter_case import count_casing, has_capitals, needs_casing, with_both_cases
+from hf_monkey.models.modeling_recurrent import Casing
 from hf_monkey.monkey import Monkey
 from hf_monkey.text.fingerprints import Fingerprints, hashes
 
-FEWEST = 20
+FEWEST = 10
 HELD_OUT_SHARE, HELD_OUT_CHARACTERS = 0.04, 30_000
 UNLABELLED = 0.2  # the share of labelled examples that get the plain start token, which so learns their mix
 
@@ -32,6 +34,11 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @cached_property
+    def size(self) -> int:
+        """In characters."""
+        return sum(map(len, self.texts))
 
     def where(self, kept: Sequence[bool] | np.ndarray) -> Self:
         return type(self)(list(compress(self.texts, kept)), self.labels and list(compress(self.labels, kept)))
@@ -45,6 +52,7 @@ class Data:
     label_counts: dict[str, int]  # all the labels of the model, in order
     fingerprints: Fingerprints | None
     note: str
+    cased: bool = False
 
     @cached_property
     def train(self) -> Encoded:
@@ -58,6 +66,9 @@ class Data:
         openers = {label: token for token, label in enumerate(self.label_counts, self.alphabet.vocab_size)}
         return self.alphabet.encode(examples.texts, [openers[label] for label in examples.labels or ()] or None)
 
+    def casing(self) -> Casing | None:
+        return count_casing(self.train, self.alphabet, len(self.label_counts)) if self.cased else None
+
     @cached_property
     def digest(self) -> str:
         digest = xxh3_128(self.train.ids.tobytes())
@@ -70,7 +81,14 @@ class Data:
         return counts.tolist()
 
 
-def split(corpus: Examples, evaluation: Examples | None, parent: Monkey | None, learns: bool) -> Data:
+def split(
+    corpus: Examples,
+    evaluation: Examples | None,
+    parent: Monkey | None,
+    learns: bool,
+    casing: bool | None = None,
+    hold_out: bool = True,
+) -> Data:
     """Hold out the `evaluation` examples, or else those with the lowest hashes, which are the same under any seed.
 
     A `parent` keeps its characters' ids and its labels, unless it `learns` a corpus that has none.
@@ -82,19 +100,34 @@ def split(corpus: Examples, evaluation: Examples | None, parent: Monkey | None, 
             f"Give at least {FEWEST}, one a line; {named('unit', 'word')} splits prose into words."
         )
     alphabet = (parent.alphabet if parent else Alphabet()).extended(texts)
+    if cased := _is_cased(casing, texts, parent, learns):
+        alphabet = with_both_cases(alphabet)
     inherited = parent.fingerprints if parent else None
     fingerprints = Fingerprints.of(texts, inherited) if texts else inherited
     labels = _label_counts(corpus, parent.model.config if parent and (corpus.labels or not learns) else None)
     if evaluation is not None:
         held_out, note = _usable(evaluation, corpus, alphabet, labels)
-        return Data(corpus, held_out, alphabet, labels, Fingerprints.of(evaluation.texts, fingerprints), note)
-    if not texts:
-        return Data(corpus, Examples(), alphabet, labels, fingerprints, "There is no corpus.")
-    fitting = HELD_OUT_CHARACTERS * len(texts) // sum(map(len, texts))
+        return Data(corpus, held_out, alphabet, labels, Fingerprints.of(evaluation.texts, fingerprints), note, cased)
+    if not (texts and hold_out):
+        note = "Learning from every example." if texts else "There is no corpus."
+        return Data(corpus, Examples(), alphabet, labels, fingerprints, note, cased)
+    fitting = HELD_OUT_CHARACTERS * len(texts) // corpus.size
     size = max(min(round(HELD_OUT_SHARE * len(texts)), fitting), min(len(texts) // 10, 50))
     order = hashes(texts)
     held = order <= np.partition(order, size - 1)[size - 1]
-    return Data(corpus.where(~held), corpus.where(held), alphabet, labels, fingerprints, f"Holding out {held.sum():,}.")
+    note = f"Holding out {held.sum():,}."
+    return Data(corpus.where(~held), corpus.where(held), alphabet, labels, fingerprints, note, cased)
+
+
+def _is_cased(asked: bool | None, texts: Sequence[str], parent: Monkey | None, learns: bool) -> bool:
+    """A parent that knows capitals has learned them either with a casing or without one, and stays so."""
+    if not (parent and has_capitals(parent.alphabet.chars)):
+        return learns and needs_casing(texts) if asked is None else asked
+    if asked not in (None, cased := parent.model.config.cased):
+        raise MonkeyError(
+            f"The model of {named('from_model')} has {'a' if cased else 'no'} casing. Leave out {named('casing')}."
+        )
+    return cased
 
 
 def _label_counts(corpus: Examples, parent: MonkeyGeneratorConfig | None) -> dict[str, int]:

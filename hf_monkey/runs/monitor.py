@@ -34,10 +34,17 @@ class Monitor:
         nats = text_nats(model.eval(), self._held_out, SamplingParams(temperature))
         return self.world.mean(nats.sum(), len(self._held_out.ids))
 
-    def keep_if_best(self, figures: Mapping[str, float]) -> None:
-        """Log `figures`, and keep the weights if their held-out loss is the lowest so far, at the best temperature."""
+    def keep_if_best(self, figures: Mapping[str, float], softening: float = 1.0) -> None:
+        """Log `figures`, and keep the weights if their held-out loss is the lowest so far, at the best temperature.
+
+        That temperature is at least `softening`. Without held-out examples, the latest weights are the best.
+        """
+        if not self.data.held_out:
+            self.keep_unless_broken(figures)
+            _soften(self.best, softening)
+            return
         with self.log.clock.reporting():
-            loss, temperature = self._calibrated()
+            loss, temperature = self._calibrated(softening)
             if self._lowest["loss"] is None:  # the weights that training started from
                 self._lowest["loss"] = self.held_out_loss(self.best)
             if loss < self._lowest["loss"]:
@@ -66,9 +73,9 @@ class Monitor:
         self.model.load_state_dict(self.best.state_dict())
         self.model.eval()
 
-    def _calibrated(self) -> tuple[float, float]:
+    def _calibrated(self, least: float) -> tuple[float, float]:
         """The lowest held-out loss and its temperature, which is above 1 once the model grows too sure of itself."""
-        loss, temperature = self.held_out_loss(self.model), 1.0
+        loss, temperature = self.held_out_loss(self.model, least), least
         while temperature < 2 and (warmer := self.held_out_loss(self.model, temperature * 1.06)) < loss:
             loss, temperature = warmer, temperature * 1.06
         return loss, temperature

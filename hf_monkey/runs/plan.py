@@ -10,6 +10,7 @@ from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import named
 from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.growing import grow
+from hf_monkey.models.letter_case import give_casing
 from hf_monkey.options import Options
 from hf_monkey.runs.data import Data
 from hf_monkey.runs.settings import (
@@ -32,6 +33,7 @@ Part = TypeVar("Part", bound=Options)
 
 
 def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None) -> Settings:
+    given = replace(given, common=replace(given.common, casing=data.cased))
     lstm, mle, second = given.lstm, given.mle, given.second
     if lstm is None:
         return given
@@ -63,12 +65,17 @@ def build_model(settings: Settings, data: Data, parent: MonkeyForCausalLM | None
         longest_text=longest if learns_ends else max_length,
         ends_at_longest=not learns_ends,
         token_counts=data.token_counts(parent.config.token_counts if parent else None),
+        # A second stage trains the model's distribution as it is, so that is the one to draw from.
+        default_temperature=parent.config.default_temperature if parent and not settings.second else 1.0,
         labels=list(data.label_counts),
         label_counts=list(data.label_counts.values()),
         **{key: getattr(settings.lstm, key) for key in SHAPE},
         **{key: getattr(settings.mle, key) for key in DROPOUTS if settings.mle},
     )
-    return grow(parent, config) if parent else MonkeyForCausalLM(config).eval()
+    model = grow(parent, config) if parent else MonkeyForCausalLM(config).eval()
+    if (settings.mle or not model.casing) and (casing := data.casing()):
+        give_casing(model, casing, parent.config.vocab_size if parent else 0)
+    return model
 
 
 def _schedule(s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, fine_tunes: bool) -> dict[str, Any]:

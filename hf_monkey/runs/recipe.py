@@ -63,7 +63,7 @@ def migrated(recipe: Mapping[str, Any]) -> dict[str, Any]:
     if not {"order", "rollout_keep"} <= recipe.keys():
         return dict(recipe)
     used = declarations(*_parts(recipe).values())
-    return {key: value for key, value in recipe.items() if key in used}
+    return {"casing": False} | {key: value for key, value in recipe.items() if key in used}
 
 
 def with_recipe(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -175,6 +175,8 @@ def _check(settings: Settings, place: Place) -> None:
         raise MonkeyError(f"{unused} applies only to a push. Leave it out, or add {named('push_to_hub')}.")
     if lstm and mle and mle.use_all_time and not lstm.max_seconds:
         raise MonkeyError(f"This recipe trains for as long as it is told. Add {named('max_seconds')}.")
+    if isinstance(second, SeqganSettings) and mle and not (mle.hold_out or settings.common.eval_data is not None):
+        raise MonkeyError(f"SeqGAN is judged on held-out examples. Pass {named('hold_out', True)}.")
     if isinstance(second, SeqganSettings) and not 0 < len(second.filter_widths) == len(second.filter_counts):
         raise MonkeyError(
             f"{named('filter_widths')} and {named('filter_counts')} need the same number of values, and at least one."

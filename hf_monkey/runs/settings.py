@@ -47,6 +47,7 @@ class Common(LabelOptions):
         None, "A source of held-out examples; else a small part of the corpus is held out.", group="Reading"
     )
     architecture: str = _model("lstm", "The kind of generator.", choices=("lstm", "markov"))
+    casing: bool = _model(None, "Count each letter's usual case in a table, so that the model need not learn it.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +61,11 @@ class MarkovSettings(Options):
 class LstmSettings(Options):
     title: ClassVar = "the LSTM"
 
-    from_model: str | None = option(None, "A trained generator to start from: a folder or Hub id.", flags=("--from",))
+    from_model: str | None = option(
+        None,
+        "What to start from: a folder, a Hub id, base or none. A short list takes base where it helps.",
+        flags=("--from",),
+    )
     epochs: float = option(None, "MLE's passes over the corpus; 0 skips MLE.", 0, 1e6)
     max_seconds: float | None = option(None, "Shorten the schedule to train for at most this long.", 0.01)
     embedding_size: int = _model(None, "The width of a character's vector; 0 means one-hot.", 0, 4096)
@@ -68,18 +73,25 @@ class LstmSettings(Options):
     dense_sizes: tuple[int, ...] = _model(None, "The width of a dense layer after the LSTM. Repeatable.", 1, 8192)
     precision: str = _model("auto", "auto is bf16 on CPUs built for it, else fp32.", choices=("auto", "fp32", "bf16"))
 
+    @property
+    def parent(self) -> str | None:
+        return None if self.from_model == "none" else self.from_model
+
 
 @dataclass(frozen=True, kw_only=True)
 class MleSettings(Options):
     title: ClassVar = "MLE"
 
     learning_rate: float = _mle(None, "The highest rate; it falls linearly to zero.", 1e-9)
+    warm_up: int = _mle(20, "Steps over which the rate first rises.", 1)
     weight_decay: float = _mle(None, "AdamW's weight decay.", 0)
     dropout: float = _mle(None, "Dropout after the LSTM.", 0, 0.95)
     dense_dropout: float = _mle(None, "Dropout after each dense layer.", 0, 0.95)
     weight_dropout: float = _mle(None, "Dropout on the LSTM's recurrent weights.", 0, 0.95)
     batch_size: int = _mle(None, "Rows in a batch, over all processes.", 1, 2**16)
     window: int = _mle(32, "Characters in a row of a batch.", 2, 4096)
+    hold_out: bool = _mle(True, "Keep a part of the corpus aside, to choose the best weights by.")
+    softening: float = _mle(1.0, "The least temperature that is folded into the weights.", 1, 2)
     use_all_time: bool = _mle(False, "Size the model by --max-seconds, and train for all of that time.")
 
 

@@ -12,21 +12,15 @@ from hf_monkey.runs.data import Stream
 from hf_monkey.runs.run import Run
 from hf_monkey.runs.settings import MleSettings
 
-WARM_UP = 20  # steps
-
 
 def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSettings, time_share: float) -> None:
     """AdamW at a rate that falls linearly to zero. The monitor keeps the weights with the best held-out loss."""
-    groups = [
-        {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0.0},
-    ]
-    optimizer = run.optimizer("mle optimizer", torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True))
+    optimizer = run.optimizer("mle optimizer", adamw(model, settings))
     # A text that crosses the edge of a window goes on from the state that is carried over.
     carried = run.checkpoint.keep("mle state", Memo(state=[], nats=0.0, count=0), per_rank=True)
 
     def report() -> None:
-        run.monitor.keep_if_best({"loss": run.world.mean(carried["nats"], carried["count"])})
+        run.monitor.keep_if_best({"loss": run.world.mean(carried["nats"], carried["count"])}, settings.softening)
         carried.update(nats=0.0, count=0)
         model.train()
 
@@ -37,7 +31,7 @@ def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSet
             logits, state = model.read(inputs, tuple(part.to(model.device) for part in carried["state"]))
         nats = F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), reduction="sum")
 
-        optimizer.set_rate(settings.learning_rate * min((step.index + 1) / WARM_UP, 1) * (1 - step.progress))
+        optimizer.set_rate(rate_at(step.index, step.progress, settings))
         optimizer.descend(nats, targets.numel())
 
         carried["state"] = [part.detach() for part in state]
@@ -47,3 +41,15 @@ def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSet
             report()
     if carried["count"]:
         report()
+
+
+def adamw(model: MonkeyGenerator, settings: MleSettings) -> torch.optim.AdamW:
+    groups = [
+        {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": settings.weight_decay},
+        {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+
+
+def rate_at(step: int, progress: float, settings: MleSettings) -> float:
+    return settings.learning_rate * min((step + 1) / settings.warm_up, 1) * (1 - progress)
