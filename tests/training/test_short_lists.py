@@ -40,7 +40,7 @@ def test_the_base_model_is_small_and_writes_each_label_in_its_script_and_case(ba
     for label, fits in {
         "english-words": lambda text: text.isascii() and text.islower(),
         "german-towns": lambda text: text[0].isupper() and text[1:2].islower(),
-        "russian-female": lambda text: text.istitle() and "\u0400" <= min(text),
+        "russian-female": lambda text: text.istitle() and min(text) >= "\u0400",
         "greek-surnames": lambda text: text.istitle() and "\u0370" <= min(text) <= max(text) < "\u0400",
     }.items():
         assert sum(map(fits, base.sample(100, label=label, seed=0))) >= 95
