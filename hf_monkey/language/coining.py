@@ -12,12 +12,12 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-import regex
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.errors import MonkeyError, TooFewSamples
+from hf_monkey.language.awkwardness import awkwardness
 from hf_monkey.language.dictionary import Dictionary, Sense
 from hf_monkey.language.english import RealWords
 from hf_monkey.language.meanings import RoughIndex, load_encoder
@@ -26,7 +26,6 @@ from hf_monkey.sampling.filters import Filter
 from hf_monkey.sampling.labels import opener_of
 from hf_monkey.sampling.request import Request
 from hf_monkey.sampling.respelling import Respelling
-from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.text.examples import words_of
 
 if TYPE_CHECKING:
@@ -35,11 +34,8 @@ if TYPE_CHECKING:
 SENSES, TOKENS = 60, 15  # the nearest senses of the dictionary and words of the encoder, among which examples are found
 EXAMPLES = 20
 WORD_WEIGHT = 3.0  # how much a word's own vector counts in choosing it, beside its sense's
-NATS_COST, LOSS_COST = 0.01, 0.1  # what a word's nats, and its nats per character, take off its nearness
-EASY_LENGTH, LENGTH_COST = 7, 0.02  # what each further letter takes off
-WHOLE, WHOLE_COST = 6, 0.1  # what it costs to open with a whole real word of so many letters, as "discussionate" does
-OPENING, ECHO_COST = 4, 0.05  # and what each better word that opens with the same letters takes off
-_STUTTER = regex.compile(r"(...).*\1|(.)\2\2")
+ROUGH_COSTS = 0.7  # awkwardness counts for less beside rough vectors, which only make the shortlist
+OPENING, ECHO_COST = 4, 0.05  # what a word loses for each better one that opens with the same letters
 
 
 @dataclass(frozen=True)
@@ -115,12 +111,12 @@ class Coiner:
         except TooFewSamples as error:
             shortage = error
         if words:
-            yield self._ranked(words, self._costs(monkey, opener, words), query, kept + shortlist)[:kept]
+            yield self._ranked(words, awkwardness(words, monkey, opener, self.real), query, kept + shortlist)[:kept]
         if shortage:
             raise shortage
 
     def _ranked(self, words: list[str], costs: Tensor, query: Query, shortlist: int) -> list[str]:
-        rows = (self.index.embed(words) @ query.rough - 0.7 * costs).argsort(descending=True)[:shortlist]
+        rows = (self.index.embed(words) @ query.rough - ROUGH_COSTS * costs).argsort(descending=True)[:shortlist]
         words = [words[row] for row in rows.tolist()]
         merits = self.encoder.embed(words) @ query.careful - costs[rows]
         openings: Counter[str] = Counter()
@@ -128,18 +124,6 @@ class Coiner:
             merits[row] -= ECHO_COST * openings[words[row][:OPENING]]
             openings[words[row][:OPENING]] += 1
         return [words[row] for row in merits.argsort(descending=True).tolist()]
-
-    def _costs(self, monkey: "Monkey", opener: int, words: list[str]) -> Tensor:
-        """How badly each word reads: it is unlikely, long, a real word with an ending, or it stutters."""
-        encoded = monkey.alphabet.encode(words, opener)
-        nats, lowered = text_nats(monkey.model, encoded), [word.lower() for word in words]
-        costs = NATS_COST * nats + LOSS_COST * nats / encoded.sizes
-        costs += LENGTH_COST * (encoded.sizes - 1 - EASY_LENGTH).clip(min=0)
-        costs += [
-            WHOLE_COST * any(word[:end] in self.real.words for end in range(WHOLE, len(word))) for word in lowered
-        ]
-        costs += [bool(_STUTTER.search(word)) for word in lowered]
-        return torch.from_numpy(costs).float()
 
     def _is_real(self, word: str) -> bool:
         return len(word) > 3 and word in self.real.words

@@ -44,6 +44,10 @@ class RealWords:
         """Whether every word of `text` is real, or would be with a letter added, dropped, changed or swapped."""
         return all(word in self.words or not self.words.isdisjoint(self._edits(word)) for word in words_of(text))
 
+    def is_cut_short(self, word: str) -> bool:
+        """Whether `word` is only the start of a real one."""
+        return _shared(self.forward, word) == len(word)
+
     def _edits(self, word: str) -> Iterator[str]:
         """What stands before an edit must open some real word, and what follows it must close one."""
         for at in range(max(len(word) - _shared(self.backward, word[::-1]) - 2, 0), _shared(self.forward, word) + 1):

@@ -21,7 +21,8 @@ from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.stepper import stepper_for
 from hf_monkey.text.examples import words_of
 
-DRAFTS, TRIES = 768, 3  # lines drawn at once, and how often before giving up
+DRAFTS, TRIES = 512, 4  # lines drawn at once, and how often before giving up
+WORD_COST = 0.5  # nats; without it nearly all words have one syllable, since those fit anywhere
 LONGEST = 80  # characters in a line
 
 
@@ -68,8 +69,9 @@ class Poet:
         for _ in range(TRIES):
             guide = LineGuide(self.rules, endings, is_last, DRAFTS)
             samples = draw(self.stepper, DRAFTS, len(prefix) + LONGEST, self.generator, params, origin, guide)
-            rows = guide.log_weights.argsort(descending=True)
-            rows = rows[(samples.ended & guide.log_weights.isfinite())[rows]]
+            merits = guide.log_weights - WORD_COST * self.rules.space[samples.tokens].sum(1)
+            rows = merits.argsort(descending=True)
+            rows = rows[(samples.ended & merits.isfinite())[rows]]
             for line in alphabet.decode(samples.tokens[rows]):
                 if self._is_fresh(line):
                     return line
