@@ -37,6 +37,7 @@ FINGERPRINTS = {
     "format 1": lambda texts: Fingerprints(np.sort(hashes(texts))),
 }
 COMMAND = [sys.executable, "-m", "hf_monkey"]
+MARKUP = "<img src=x onerror=document.title='ran'>${1+1}{{x}}`"
 
 
 def tiny(chars="abc", seed=0, sharpness=4.0, **config):

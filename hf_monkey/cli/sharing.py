@@ -41,6 +41,6 @@ def demo(model: Model, port: Annotated[int, typer.Option(min=1, max=65535, help=
     if not find_spec("gradio"):
         raise MonkeyError("The demo needs Gradio. Install hf-monkey with the extra [demo].")
     monkey = load(model)
-    from hf_monkey.cli.demo import serve
+    from hf_monkey.demo.server import serve
 
-    serve(monkey, port)
+    serve(monkey, model, port)
