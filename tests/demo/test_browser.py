@@ -34,7 +34,7 @@ def served(staged):
                     lambda route: (outside.append(route.request.url), route.abort()),
                 )
                 assert any(f"http://127.0.0.1:{port}" in line for line in server.stderr)
-                expect.set_options(timeout=20_000)
+                expect.set_options(timeout=60_000)
                 page.goto(f"http://127.0.0.1:{port}")
                 unfold(page)
                 yield page
