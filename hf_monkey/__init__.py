@@ -4,6 +4,7 @@ Importing this package is quick: torch and transformers load when a name that ne
 """
 
 from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import wrapt
@@ -54,5 +55,19 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"hf_monkey.{_HOMES.get(name, 'models')}"), name)
 
 
+def _import_after(earlier: str, later: str) -> None:
+    wrapt.register_post_import_hook(lambda _: import_module(later), earlier)
+
+
 # The Auto classes learn of our models as soon as transformers is imported, before this package or after it.
-wrapt.register_post_import_hook(lambda _: import_module("hf_monkey.models"), "transformers")
+# One of these modules may be what imports it, so each is imported only once the one before it is whole.
+_MODULES = [
+    "configuration_monkey",
+    "modeling_recurrent",
+    "modeling_monkey",
+    "modeling_markov",
+    "modeling_discriminator",
+    "auto",
+]
+for _pair in pairwise(["transformers", *(f"hf_monkey.models.{module}" for module in _MODULES)]):
+    _import_after(*_pair)

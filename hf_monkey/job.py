@@ -92,7 +92,7 @@ class Job:
             folder.release(finished)
         if number := max(world.gather(stop.signal)):  # during the last write, which is never cut short
             raise Interrupted(str(folder.path), number)
-        return None if world.is_main else replace(final, model=final.model.cpu())
+        return None if world.is_main else replace(final, network=final.model.cpu())
 
     def _data(self, settings: Settings, parent: Monkey | None) -> tuple[Data, Record]:
         common = settings.common

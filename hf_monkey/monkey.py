@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 import torch
-from transformers import GenerationConfig, PreTrainedTokenizerFast
 
 from hf_monkey.console import say
 from hf_monkey.corpus import MAX_LENGTH, clean
@@ -23,23 +22,28 @@ from hf_monkey.hub.record import Record
 from hf_monkey.keywords import SampleKeywords
 from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import BOS, EOS, PAD, UNK
-from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.models.network import GeneratorNetwork
 from hf_monkey.options import spelled_out
 from hf_monkey.sampling.assembly import batches_for
 from hf_monkey.sampling.odds import Score, score_texts
 from hf_monkey.sampling.request import Request
 from hf_monkey.text.fingerprints import Fingerprints
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerFast
+
+    from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+
 
 @dataclass(repr=False, eq=False)
 class Monkey:
     """A generator, and all that is kept beside it. Load one with `Monkey.from_pretrained`.
 
-    `model` and `tokenizer` are plain `transformers` objects.
+    `model` and `tokenizer` are plain `transformers` objects. That library takes seconds to import, and sampling and
+    scoring need only the `network`, so they are made on first use. From then on the network is `model` itself.
     """
 
-    model: MonkeyGenerator
+    network: GeneratorNetwork
     alphabet: Alphabet
     fingerprints: Fingerprints | None = None
     record: Record = field(default_factory=Record)
@@ -47,23 +51,15 @@ class Monkey:
     _warned: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
-        config = self.model.config
-        # Each of these has another default somewhere in transformers that would change the distribution.
-        self.model.generation_config = GenerationConfig(
-            do_sample=True,
-            temperature=config.default_temperature,
-            top_k=0,
-            max_new_tokens=config.text_limit + (not config.ends_at_longest),
-            suppress_tokens=[PAD, BOS, UNK],
-            pad_token_id=PAD,
-            bos_token_id=BOS,
-            eos_token_id=EOS,
-        )
+        if not self._is_bare:
+            from hf_monkey.models.auto import generation_config
+
+            self.model.generation_config = generation_config(self.network.config)
 
     def __repr__(self) -> str:
-        record, config = self.record, self.model.config
+        record, config = self.record, self.network.config
         facts = [
-            f"{config.kind} of {self.model.num_parameters():,} weights",
+            f"{config.kind} of {sum(map(torch.numel, self.network.parameters())):,} weights",
             count(len(self.alphabet.chars), "character"),
             config.labels and count(len(config.labels), "label"),
             record.method and record.examples and f"{record.method} on {count(record.examples, 'example')}",
@@ -88,8 +84,24 @@ class Monkey:
         """Whether its fingerprints hold every example that it has learned, so that it can tell what is new."""
         return self.fingerprints is not None and not self.record.partial_fingerprints
 
+    @property
+    def model(self) -> "MonkeyGenerator":
+        if self._is_bare:
+            from hf_monkey.models.auto import as_model
+
+            self.network = as_model(self.network)
+        return cast("MonkeyGenerator", self.network)
+
+    @model.setter
+    def model(self, model: "MonkeyGenerator") -> None:
+        self.network = model
+
+    @property
+    def _is_bare(self) -> bool:
+        return not hasattr(self.network, "generation_config")
+
     @cached_property
-    def tokenizer(self) -> PreTrainedTokenizerFast:
+    def tokenizer(self) -> "PreTrainedTokenizerFast":
         return self.alphabet.tokenizer()
 
     @classmethod
@@ -98,7 +110,7 @@ class Monkey:
         folder = locate(name)
         visit = Visit(folder.absolute())
         model, alphabet = load_model(folder)
-        if not isinstance(model, MonkeyGenerator):
+        if not isinstance(model, GeneratorNetwork):
             raise MonkeyError(f"{name} is a discriminator, which writes no text. Give the folder above it.")
         record = Record.load(folder)
         if record.unfinished:
@@ -158,7 +170,7 @@ class Monkey:
         """
         pending, scores = iter([texts] if isinstance(texts, str) else texts), []
         while batch := list(islice(pending, 2**17)):
-            scores += score_texts(self.model.eval(), self.alphabet, list(map(_example, batch)), label)
+            scores += score_texts(self.network.eval(), self.alphabet, list(map(_example, batch)), label)
         return scores
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:

@@ -16,9 +16,9 @@ from hf_monkey.hub.locate import BASE
 from hf_monkey.hub.record import Record
 from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.alphabet import Alphabet, Encoded
-from hf_monkey.models.configuration_monkey import BOS, EOS
 from hf_monkey.models.growing import grow
 from hf_monkey.models.letter_case import count_casing, give_casing, other_case, with_both_cases
+from hf_monkey.models.specs import BOS, EOS
 from hf_monkey.text.fingerprints import Fingerprints
 
 EPOCHS, ROWS, WINDOW = 14, 128, 32

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from hf_monkey import Monkey
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import BOS, EOS, NEVER, PAD, UNK
+from hf_monkey.models.specs import BOS, EOS, NEVER, PAD, UNK
 
 State = tuple[Tensor, Tensor] | None
 

@@ -13,7 +13,7 @@ import torch
 from common import header, process, row
 
 from hf_monkey import Monkey
-from hf_monkey.models.configuration_monkey import BOS, FIRST_CHAR
+from hf_monkey.models.specs import BOS, FIRST_CHAR
 
 
 def node(folder: Path, code: str) -> list[str]:

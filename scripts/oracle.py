@@ -17,7 +17,7 @@ from torch.nn import functional as F
 import hf_monkey
 from hf_monkey import Monkey, MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import EOS, FIRST_CHAR, NEVER
+from hf_monkey.models.specs import EOS, FIRST_CHAR, NEVER
 from hf_monkey.sampling.engine import draw_many
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import text_nats

@@ -13,10 +13,10 @@ from safetensors.torch import load_file
 
 from hf_monkey.models import MonkeyConfig, MonkeyForCausalLM
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import BOS, EOS
 from hf_monkey.models.growing import grow
 from hf_monkey.models.kneser_ney import fit_kneser_ney
 from hf_monkey.models.letter_case import count_casing, give_casing, with_both_cases
+from hf_monkey.models.specs import BOS, EOS
 from hf_monkey.monkey import Monkey
 from hf_monkey.text.fingerprints import Fingerprints, hashes
 

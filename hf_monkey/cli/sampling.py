@@ -32,7 +32,7 @@ def sample(model: Model, as_json: Json = False, **given: Any) -> None:
 
     for texts in filter(None, monkey.stream(**options)):
         if as_json:
-            log_probs = log_probs_of(monkey.model, monkey.alphabet, texts, request.label)
+            log_probs = log_probs_of(monkey.network, monkey.alphabet, texts, request.label)
             print_json({"text": text, "logprob": log_prob} for text, log_prob in zip(texts, log_probs, strict=True))
         elif "\n" in monkey.alphabet.chars:
             print_lines([""] * printed + ["\n\n".join(texts)])

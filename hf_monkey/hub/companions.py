@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from transformers import PreTrainedModel
-
 from hf_monkey.console import say
 from hf_monkey.hub.errors import reading
-from hf_monkey.hub.files import load_model
 from hf_monkey.hub.layout import CARD, CONFIG, DISCRIMINATOR, METRICS, PRETRAINED, RECORD, WEIGHTS
-from hf_monkey.models.alphabet import Alphabet
 
 if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+    from hf_monkey.models.alphabet import Alphabet
     from hf_monkey.monkey import Monkey
 
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 class Companions:
     card: str | None = None
     pretrained: "Monkey | None" = None
-    discriminator: tuple[PreTrainedModel, Alphabet] | None = None
+    discriminator: "tuple[PreTrainedModel, Alphabet] | None" = None
 
 
 @dataclass
@@ -43,6 +42,7 @@ class Visit:
 
     def companions(self) -> Companions:
         """Those of the generator that was loaded, or none: a later run's may be of a private corpus."""
+        from hf_monkey.hub.files import load_model
         from hf_monkey.monkey import Monkey
 
         found = Companions()

@@ -1,39 +1,37 @@
 """Save and load models. Loading reads JSON and safetensors only: it runs no code and unpickles nothing."""
 
 import hashlib
-import inspect
 import io
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.torch
 import torch
-from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
-from transformers.utils import logging
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.hub.errors import reading
 from hf_monkey.hub.layout import CONFIG, DISCRIMINATOR, FINGERPRINTS, TOKENIZER, WEIGHTS, declared_values, read_json
 from hf_monkey.hub.locate import read_config
-from hf_monkey.models import MonkeyForCausalLM, MonkeyForSequenceClassification, MonkeyMarkovForCausalLM
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import FORMAT_VERSION, READABLE_VERSIONS
+from hf_monkey.models.network_lstm import LstmNetwork
+from hf_monkey.models.network_markov import MarkovNetwork
+from hf_monkey.models.specs import FORMAT_VERSION, READABLE_VERSIONS, DiscriminatorSpec, LstmSpec, MarkovSpec, Spec
 from hf_monkey.text.fingerprints import Fingerprints
 
-_CLASSES: dict[str, Any] = {
-    "monkey": MonkeyForCausalLM,
-    "monkey_markov": MonkeyMarkovForCausalLM,
-    "monkey_discriminator": MonkeyForSequenceClassification,
-}
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 
 @contextmanager
 def no_progress_bars() -> Iterator[None]:
     """transformers draws one for loading or saving even a small model."""
+    from transformers.utils import logging
+
     hook = logging.set_tqdm_hook(lambda make, args, options: make(*args, **{**options, "disable": True}))
     try:
         yield
@@ -41,7 +39,7 @@ def no_progress_bars() -> Iterator[None]:
         logging.set_tqdm_hook(hook)
 
 
-def save_model(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, folder: Path) -> None:
+def save_model(model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerFast", folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with no_progress_bars():
         model.save_pretrained(folder)
@@ -49,28 +47,30 @@ def save_model(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, folde
     tokenizer.save_pretrained(folder)
 
 
-def save_weights(model: PreTrainedModel, folder: Path) -> None:
+def save_weights(model: "PreTrainedModel", folder: Path) -> None:
     """The weights alone, for a model whose other files are written already."""
     (folder / WEIGHTS).write_bytes(safetensors.torch.save(model.state_dict(), {"format": "pt"}))
 
 
-def save_discriminator(model: PreTrainedModel, tokenizer: PreTrainedTokenizerFast, folder: Path) -> None:
+def save_discriminator(model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerFast", folder: Path) -> None:
     """Below the generator's `folder`. Its code also goes beside the generator, where `subfolder=` looks for it."""
     save_model(model, tokenizer, folder / DISCRIMINATOR)
     for code in (folder / DISCRIMINATOR).glob("*.py"):
         shutil.copyfile(code, folder / code.name)
 
 
-def load_model(folder: Path) -> tuple[PreTrainedModel, Alphabet]:
-    """Unlike `from_pretrained`, this refuses missing or damaged weights and heeds only our own keys of the config."""
+def load_model(folder: Path) -> tuple[Any, Alphabet]:
+    """A generator's bare network, or a discriminator.
+
+    Unlike `from_pretrained`, this refuses missing or damaged weights and heeds only our own keys of the config.
+    """
     saved = read_config(folder / CONFIG, folder)
     if (version := saved.pop("format_version", None)) not in READABLE_VERSIONS:
         raise MonkeyError(
             f"{folder} has format version {version!r}; this release reads up to {FORMAT_VERSION}. Upgrade hf-monkey."
         )
-    model_class = _CLASSES[saved["model_type"]]
     with reading(folder / CONFIG), torch.device("meta"):
-        model = model_class(_config(model_class.config_class, saved))
+        model = _blank(saved)
     with reading(folder / WEIGHTS):
         # Read whole: a file that stays mapped can be replaced neither on Windows nor safely elsewhere.
         weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
@@ -83,15 +83,23 @@ def load_model(folder: Path) -> tuple[PreTrainedModel, Alphabet]:
     return model.float().eval(), alphabet
 
 
-def _config(config_class: Any, saved: dict[str, Any]) -> PreTrainedConfig:
-    ours = [base for base in reversed(config_class.__mro__) if base not in PreTrainedConfig.__mro__]
-    values = declared_values(saved, {key: kind for base in ours for key, kind in inspect.get_annotations(base).items()})
-    config = config_class(**values)
-    if values.get("token_counts") is not None and len(config.token_counts) != config.vocab_size:
+def _blank(saved: dict[str, Any]) -> Any:
+    if saved["model_type"] == "monkey":
+        return LstmNetwork.of(LstmSpec(**_values(LstmSpec, saved)))
+    if saved["model_type"] == "monkey_markov":
+        return MarkovNetwork.of(MarkovSpec(**_values(MarkovSpec, saved)))
+    from hf_monkey.models import MonkeyDiscriminatorConfig, MonkeyForSequenceClassification
+
+    return MonkeyForSequenceClassification(MonkeyDiscriminatorConfig(**_values(DiscriminatorSpec, saved)))
+
+
+def _values(spec: type[Spec], saved: dict[str, Any]) -> dict[str, Any]:
+    values = declared_values(saved, {field.name: field.type for field in fields(spec)})
+    if values.get("token_counts") is not None and len(values["token_counts"]) != values.get("vocab_size"):
         raise ValueError("token_counts does not have one count for each token")
-    if values.get("label_counts") and len(config.label_counts) != len(config.labels):
+    if values.get("label_counts") and len(values["label_counts"]) != len(values.get("labels", ())):
         raise ValueError("label_counts does not have one count for each label")
-    return config
+    return values
 
 
 def _check_weights(weights: dict[str, torch.Tensor], expected: dict[str, torch.Tensor]) -> None:

@@ -34,6 +34,10 @@ MODEL_FILES = (
     "modeling_markov.py",
     "modeling_monkey.py",
     "modeling_recurrent.py",
+    "network.py",
+    "network_lstm.py",
+    "network_markov.py",
+    "specs.py",
 )
 # Only files of these names go to the Hub, come from it, or are removed from it.
 SHARED_FILES = (

@@ -13,7 +13,7 @@ from torch import Tensor
 from hf_monkey.language.prosody import SYLLABLES, fits
 from hf_monkey.language.rhymes import NEVER_STRESSED
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import EOS, FIRST_CHAR
+from hf_monkey.models.specs import EOS, FIRST_CHAR
 from hf_monkey.sampling.lexicon import OUTSIDE, ROOT, Lexicon
 
 STOPS, PAUSES = ".!?", ",;:"

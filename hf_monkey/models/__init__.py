@@ -1,11 +1,13 @@
-"""The models. Importing this package registers them with the Auto classes of `transformers`."""
+"""The models. The names below import `transformers` on first use; `specs` and the `network*` modules never do."""
 
-from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from hf_monkey.models.configuration_monkey import MonkeyConfig, MonkeyDiscriminatorConfig, MonkeyMarkovConfig
-from hf_monkey.models.modeling_discriminator import MonkeyForSequenceClassification
-from hf_monkey.models.modeling_markov import MonkeyMarkovForCausalLM
-from hf_monkey.models.modeling_monkey import MonkeyForCausalLM, MonkeyModel
+if TYPE_CHECKING:
+    from hf_monkey.models.configuration_monkey import MonkeyConfig, MonkeyDiscriminatorConfig, MonkeyMarkovConfig
+    from hf_monkey.models.modeling_discriminator import MonkeyForSequenceClassification
+    from hf_monkey.models.modeling_markov import MonkeyMarkovForCausalLM
+    from hf_monkey.models.modeling_monkey import MonkeyForCausalLM, MonkeyModel
 
 __all__ = [
     "MonkeyConfig",
@@ -17,11 +19,8 @@ __all__ = [
     "MonkeyModel",
 ]
 
-for _config, _model, _auto in (
-    (MonkeyConfig, MonkeyForCausalLM, AutoModelForCausalLM),
-    (MonkeyConfig, MonkeyModel, AutoModel),
-    (MonkeyMarkovConfig, MonkeyMarkovForCausalLM, AutoModelForCausalLM),
-    (MonkeyDiscriminatorConfig, MonkeyForSequenceClassification, AutoModelForSequenceClassification),
-):
-    AutoConfig.register(_config.model_type, _config, exist_ok=True)
-    _auto.register(_config, _model, exist_ok=True)
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'hf_monkey.models' has no attribute {name!r}")
+    return getattr(import_module("hf_monkey.models.auto"), name)

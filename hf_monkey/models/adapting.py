@@ -8,9 +8,10 @@ import torch
 from torch.nn import functional as F
 
 from hf_monkey.models.alphabet import Alphabet, Encoded
-from hf_monkey.models.configuration_monkey import BOS, FIRST_CHAR, PAD, MonkeyConfig
+from hf_monkey.models.configuration_monkey import MonkeyConfig
 from hf_monkey.models.growing import grow
 from hf_monkey.models.modeling_monkey import MonkeyForCausalLM
+from hf_monkey.models.specs import BOS, FIRST_CHAR, PAD
 
 STEPS, RATE = 10, 0.3  # of the search for a label's vector; the rate is in spreads of the known labels' vectors
 PULL = 4.0  # toward the plain vector

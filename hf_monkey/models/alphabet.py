@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from tokenizers import Tokenizer, decoders, models, normalizers, processors
 from torch import Tensor
-from transformers import PreTrainedTokenizerFast
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.models.configuration_monkey import BOS, EOS, FIRST_CHAR, PAD, UNK
+from hf_monkey.models.specs import BOS, EOS, FIRST_CHAR, PAD, UNK
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerFast
 
 SPECIAL_TOKENS = {"pad_token": "<pad>", "bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
 
@@ -113,8 +114,11 @@ class Alphabet:
         ends = written.sum(1).cumsum().tolist()
         return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
-    def tokenizer(self) -> PreTrainedTokenizerFast:
+    def tokenizer(self) -> "PreTrainedTokenizerFast":
         """A tokenizer with the same ids that needs no code of ours: a BPE model without merges."""
+        from tokenizers import Tokenizer, decoders, models, normalizers, processors
+        from transformers import PreTrainedTokenizerFast
+
         vocab = {token: index for index, token in enumerate([*SPECIAL_TOKENS.values(), *self.chars])}
         backend = Tokenizer(models.BPE(vocab, [], unk_token="<unk>", fuse_unk=False))
         backend.normalizer = normalizers.NFC()

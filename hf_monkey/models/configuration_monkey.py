@@ -1,104 +1,33 @@
-"""The configs of the three models, and the special tokens that they share.
+"""The configs of the three models. Their values are declared in `specs`.
 
-This file and the `modeling_*` files are copied beside every saved model, so they import nothing of hf-monkey but
-each other.
+This file, `specs` and the `network*` and `modeling_*` files are copied beside every saved model, so they import nothing
+of hf-monkey but each other.
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 import transformers
 from transformers.utils.versions import require_version
 
+from .specs import BOS, EOS, PAD, DiscriminatorSpec, GeneratorSpec, LstmSpec, MarkovSpec
+
 OLDEST_TRANSFORMERS = "5.0"
 require_version(f"transformers>={OLDEST_TRANSFORMERS}", "Upgrade it: pip install --upgrade transformers")
 
-PAD, BOS, EOS, UNK = range(4)
-FIRST_CHAR = 4
-FORMAT_VERSION = 2
-READABLE_VERSIONS = (1, 2)  # format 2 only adds to format 1
-
-# The logit of a token that is never written. Its probability is exactly zero, yet it is finite in half precision.
-NEVER = -1e4
-
 
 class MonkeyBaseConfig(transformers.PreTrainedConfig):
-    """
-    Args:
-        vocab_size: The four special tokens and then one token for each character.
-        format_version: The layout of the saved model.
-    """
-
-    vocab_size: int = FIRST_CHAR + 1
-    format_version: int = FORMAT_VERSION
     pad_token_id: int | None = PAD
     bos_token_id: int | None = BOS
     eos_token_id: int | list[int] | None = EOS
 
 
-class MonkeyGeneratorConfig(MonkeyBaseConfig):
-    """
-    Args:
-        longest_text: The length of the longest example that the model has learned from.
-        ends_at_longest: Whether reaching `longest_text` counts as an end, as for a model trained by reward alone.
-        token_counts: How often each token stands in the corpus, for the monkey that types by letter frequency.
-        labels: The names of the kinds of text that the model tells apart.
-        label_counts: How many examples had each label.
-        cased: Whether the model has a `Casing`, which gives each letter its usual case.
-        default_temperature: The temperature of samples, where none is asked for.
-    """
-
-    kind: ClassVar[str]  # completes "A character ..."
-    holds_corpus: ClassVar[bool]  # whether the examples can be read back from the weights
-    trainable: ClassVar[bool]  # whether gradients can train it further
-
-    longest_text: int = 64
-    ends_at_longest: bool = False
-    token_counts: list[int] | None = None
-    labels: list[str] | tuple[str, ...] = ()
-    label_counts: list[int] | tuple[int, ...] = ()
-    cased: bool = False
-    default_temperature: float = 1.0
+class MonkeyGeneratorConfig(MonkeyBaseConfig, GeneratorSpec):
     use_cache: bool = True
     keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012
 
-    def start_token(self, label: str | None = None) -> int:
-        """The id that opens a text of this label. Those of labels follow the vocabulary, as they are only read."""
-        if label is None:
-            return BOS
-        if label not in self.labels:
-            raise ValueError(f"The model has no label {label!r}. Its labels are: {', '.join(self.labels) or 'none'}.")
-        return self.vocab_size + self.labels.index(label)
 
-    @property
-    def text_limit(self) -> int:
-        """The length past which a sample is given up."""
-        return self.longest_text if self.ends_at_longest else self.longest_text * 3 // 2 + 8
-
-
-class MonkeyConfig(MonkeyGeneratorConfig):
-    """
-    Args:
-        embedding_size: The width of a character's vector; 0 feeds the LSTM one-hot vectors.
-        hidden_size: The width of the LSTM.
-        dense_sizes: The widths of the ReLU layers between the LSTM and the output.
-        dropout: The dropout after the LSTM.
-        dense_dropout: The dropout after each dense layer.
-        weight_dropout: The dropout on the LSTM's recurrent weights (Merity et al. 2017).
-        label_size: The width of a label's vector, if there are labels.
-    """
-
+class MonkeyConfig(MonkeyGeneratorConfig, LstmSpec):
     model_type = "monkey"
-    kind = "LSTM"
-    holds_corpus = False
-    trainable = True
-
-    embedding_size: int = 31
-    hidden_size: int = 256
-    dense_sizes: list[int] | tuple[int, ...] = (256,)
-    dropout: float = 0.0
-    dense_dropout: float = 0.0
-    weight_dropout: float = 0.0
-    label_size: int = 32
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
         # Saving a model lists only its own class, yet the same folder serves as the bare backbone.
@@ -106,47 +35,12 @@ class MonkeyConfig(MonkeyGeneratorConfig):
         super().save_pretrained(*args, **kwargs)
 
 
-class MonkeyMarkovConfig(MonkeyGeneratorConfig):
-    """
-    Args:
-        order: The n of the n-grams: a character depends on the `order - 1` before it.
-        num_contexts: The number of contexts in the tables, the empty one included.
-        num_ngrams: The number of pairs of a context and the token after it.
-        label_share: The weight of a label's own tables against those of all examples.
-    """
-
+class MonkeyMarkovConfig(MonkeyGeneratorConfig, MarkovSpec):
     model_type = "monkey_markov"
-    kind = "Markov model"
-    holds_corpus = True
-    trainable = False
-
-    order: int = 6
-    num_contexts: int = 1
-    num_ngrams: int = 0
-    label_share: float = 0.8
 
 
-class MonkeyDiscriminatorConfig(MonkeyBaseConfig):
-    """
-    Args:
-        embedding_size: The width of a character's vector in the pooled head.
-        filter_widths: The widths of that head's filters.
-        filter_counts: How many filters it has of each width.
-        highway: Whether a highway layer follows the pooling.
-        dropout: The dropout on the pooled features.
-        window_widths: The widths of the position head's windows, beside the one that holds the current word.
-        table_size: The number of entries that each kind of window is hashed into.
-    """
-
+class MonkeyDiscriminatorConfig(MonkeyBaseConfig, DiscriminatorSpec):
     model_type = "monkey_discriminator"
-
-    embedding_size: int = 32
-    filter_widths: list[int] | tuple[int, ...] = (2, 3, 4, 5)
-    filter_counts: list[int] | tuple[int, ...] = (32, 32, 32, 32)
-    highway: bool = False
-    dropout: float = 0.0
-    window_widths: list[int] | tuple[int, ...] = (2,)
-    table_size: int = 2**20
 
     def __post_init__(self, **kwargs: Any) -> None:
         self.id2label = {0: "generated", 1: "real"}

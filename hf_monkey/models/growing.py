@@ -2,8 +2,9 @@
 
 import torch
 
-from hf_monkey.models.configuration_monkey import BOS, FIRST_CHAR, MonkeyConfig
+from hf_monkey.models.configuration_monkey import MonkeyConfig
 from hf_monkey.models.modeling_monkey import MonkeyForCausalLM
+from hf_monkey.models.specs import BOS, FIRST_CHAR
 
 
 @torch.no_grad()

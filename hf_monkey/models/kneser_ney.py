@@ -10,9 +10,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.models.alphabet import Encoded
-from hf_monkey.models.configuration_monkey import BOS, EOS, FIRST_CHAR, PAD, MonkeyMarkovConfig
+from hf_monkey.models.configuration_monkey import MonkeyMarkovConfig
 from hf_monkey.models.modeling_markov import MonkeyMarkovForCausalLM
-from hf_monkey.models.modeling_recurrent import UNSEEN_CASE, Casing
+from hf_monkey.models.network import UNSEEN_CASE, Casing
+from hf_monkey.models.specs import BOS, EOS, FIRST_CHAR, PAD
 
 # The usual estimate of the discounts is too low for lists without repeats.
 LEAST_DISCOUNT = 0.8

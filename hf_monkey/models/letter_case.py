@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from hf_monkey.models.alphabet import Alphabet, Encoded
-from hf_monkey.models.configuration_monkey import BOS, FIRST_CHAR
-from hf_monkey.models.modeling_monkey import MonkeyForCausalLM
-from hf_monkey.models.modeling_recurrent import UNSEEN_CASE, Casing
+from hf_monkey.models.network import UNSEEN_CASE, Casing
+from hf_monkey.models.network_lstm import LstmNetwork
+from hf_monkey.models.specs import BOS, FIRST_CHAR
 from hf_monkey.text.examples import are_words, thinned
 
 SHORT_CORPUS = 50_000  # characters
@@ -68,7 +68,7 @@ def count_casing(texts: Encoded, alphabet: Alphabet, labels: int = 0) -> Casing:
 
 
 @torch.no_grad()
-def give_casing(model: MonkeyForCausalLM, casing: Casing, known: int = 0) -> None:
+def give_casing(model: LstmNetwork, casing: Casing, known: int = 0) -> None:
     """Set the model's casing. Capitals past the `known` ids of its parent start out as their small letters."""
     model.casing, model.config.cased = casing, True
     new = casing.capitals.nonzero()[:, 0]

@@ -9,7 +9,8 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .configuration_monkey import BOS, EOS, PAD, MonkeyDiscriminatorConfig
+from .configuration_monkey import MonkeyDiscriminatorConfig
+from .specs import BOS, EOS, PAD
 
 PRIME, MULTIPLIER = 2**31 - 1, 1_103_515_245
 LONGEST_WORD = 24  # the word window holds at most this many letters

@@ -60,9 +60,10 @@ def discriminator(name: str | os.PathLike[str]) -> Reward:
 
     from hf_monkey.hub.files import load_model
     from hf_monkey.hub.locate import locate
+    from hf_monkey.models.network import GeneratorNetwork
 
     model, alphabet = load_model(locate(name))
-    if model.config.model_type != "monkey_discriminator":
+    if isinstance(model, GeneratorNetwork):
         raise MonkeyError(f"{name} is a generator. Give the folder `discriminator` of a SeqGAN run.")
     tokenizer = alphabet.tokenizer()
 

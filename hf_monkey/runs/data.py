@@ -16,9 +16,10 @@ from xxhash import xxh3_128
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Alphabet, Encoded
-from hf_monkey.models.configuration_monkey import BOS, EOS, MonkeyGeneratorConfig
+from hf_monkey.models.configuration_monkey import MonkeyGeneratorConfig
 from hf_monkey.models.letter_case import count_casing, has_capitals, needs_casing, with_both_cases
-from hf_monkey.models.modeling_recurrent import Casing
+from hf_monkey.models.network import Casing
+from hf_monkey.models.specs import BOS, EOS
 from hf_monkey.monkey import Monkey
 from hf_monkey.text.fingerprints import Fingerprints, hashes
 

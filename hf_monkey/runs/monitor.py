@@ -7,8 +7,8 @@ import torch
 
 from hf_monkey.errors import Diverged
 from hf_monkey.models import MonkeyForCausalLM
-from hf_monkey.models.configuration_monkey import NEVER
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.models.specs import NEVER
 from hf_monkey.runs.checkpoint import Checkpoint, Memo
 from hf_monkey.runs.data import Data
 from hf_monkey.runs.log import Log

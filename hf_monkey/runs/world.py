@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from hf_monkey.errors import Interrupted, MonkeyError, ProcessDied
 from hf_monkey.messages import named, reason
-from hf_monkey.models.modeling_monkey import has_bfloat16_kernels
+from hf_monkey.models.network_lstm import has_bfloat16_kernels
 
 T = TypeVar("T")
 

@@ -26,7 +26,7 @@ def batches_for(monkey: "Monkey", request: Request, patience: int = PATIENCE) ->
 
 
 def sampler_for(monkey: "Monkey", request: Request, patience: int = PATIENCE) -> Sampler:
-    model, alphabet = monkey.model.eval(), monkey.alphabet
+    model, alphabet = monkey.network.eval(), monkey.alphabet
     stepper = stepper_for(model)
     respelling = Respelling(model, alphabet, opener_of(model.config, request.label))
     request = replace(request, **asdict(respelling.wish(request.wish)))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from hf_monkey.models.configuration_monkey import EOS, PAD
+from hf_monkey.models.specs import EOS, PAD
 from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.stepper import Stepper

@@ -2,7 +2,7 @@
 
 import math
 
-from hf_monkey.models.configuration_monkey import PAD
+from hf_monkey.models.specs import PAD
 from hf_monkey.sampling.constraints.automaton import START
 from hf_monkey.sampling.constraints.guide import DistinctGuide, Survey, WishGuide
 from hf_monkey.sampling.constraints.look_ahead import LookAhead

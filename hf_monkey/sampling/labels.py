@@ -9,15 +9,15 @@ from hf_monkey.console import progress_bar
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, named, quote
 from hf_monkey.models.alphabet import Encoded
-from hf_monkey.models.configuration_monkey import MonkeyGeneratorConfig
-from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.models.network import GeneratorNetwork
+from hf_monkey.models.specs import GeneratorSpec
 from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.text.examples import clean
 
 SHOWN = 12  # labels named in a complaint
 
 
-def opener_of(config: MonkeyGeneratorConfig, label: str | None) -> int:
+def opener_of(config: GeneratorSpec, label: str | None) -> int:
     """The start token of `label`, in whose name letter case does not count. None stands for any label."""
     if label is None or label in config.labels:
         return config.start_token(label)
@@ -36,7 +36,7 @@ def opener_of(config: MonkeyGeneratorConfig, label: str | None) -> int:
     )
 
 
-def likeliest_labels(model: MonkeyGenerator, texts: Encoded) -> list[str]:
+def likeliest_labels(model: GeneratorNetwork, texts: Encoded) -> list[str]:
     """By Bayes' rule, with each label's share of the examples as its prior."""
     config = model.config
     best, choices = np.full(len(texts), -np.inf), np.zeros(len(texts), dtype=int)

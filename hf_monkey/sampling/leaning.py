@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.models.alphabet import Encoded
-from hf_monkey.models.configuration_monkey import PAD
+from hf_monkey.models.specs import PAD
 from hf_monkey.sampling.stepper import Stepper
 from hf_monkey.sampling.wrapper import Wrapper
 

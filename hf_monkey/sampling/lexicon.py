@@ -11,7 +11,7 @@ from torch import Tensor
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import quote
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import FIRST_CHAR
+from hf_monkey.models.specs import FIRST_CHAR
 from hf_monkey.sampling.stepper import Stepper
 from hf_monkey.sampling.wrapper import Wrapper
 

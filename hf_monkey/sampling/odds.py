@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import FIRST_CHAR
-from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.models.network import GeneratorNetwork
+from hf_monkey.models.specs import FIRST_CHAR
 from hf_monkey.sampling.labels import likeliest_labels, opener_of
 from hf_monkey.sampling.respelling import Respelling
 from hf_monkey.sampling.scoring import text_nats
@@ -27,12 +27,12 @@ class Score(dict[str, str | float]):
             raise AttributeError(name) from None
 
 
-def log_probs_of(model: MonkeyGenerator, alphabet: Alphabet, texts: Sequence[str], label: str | None) -> list[float]:
+def log_probs_of(model: GeneratorNetwork, alphabet: Alphabet, texts: Sequence[str], label: str | None) -> list[float]:
     """For texts that the model can spell, such as its own."""
     return (-text_nats(model, alphabet.encode(texts, opener_of(model.config, label)))).tolist()
 
 
-def score_texts(model: MonkeyGenerator, alphabet: Alphabet, texts: Sequence[str], label: str | None) -> list[Score]:
+def score_texts(model: GeneratorNetwork, alphabet: Alphabet, texts: Sequence[str], label: str | None) -> list[Score]:
     """The model reads each text in the letter case that it knows, and without the characters that it lacks.
 
     Each monkey's typewriter has a key for every character of the model and one that ends the text.

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from hf_monkey.models.configuration_monkey import PAD
-from hf_monkey.models.modeling_recurrent import State
+from hf_monkey.models.network import State
+from hf_monkey.models.specs import PAD
 from hf_monkey.sampling.stepper import Stepper
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import torch
 
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import FIRST_CHAR
 from hf_monkey.models.letter_case import other_case
-from hf_monkey.models.modeling_recurrent import UNSEEN_CASE, MonkeyGenerator
+from hf_monkey.models.network import UNSEEN_CASE, GeneratorNetwork
+from hf_monkey.models.specs import FIRST_CHAR
 from hf_monkey.sampling.constraints.wish import Wish
 
 RARE_CASE = 0.02  # a model that starts fewer of its texts in one case is taken not to start any so
@@ -17,7 +17,7 @@ RARE_CASE = 0.02  # a model that starts fewer of its texts in one case is taken 
 class Respelling:
     """For texts that follow the start token `opener`."""
 
-    def __init__(self, model: MonkeyGenerator, alphabet: Alphabet, opener: int) -> None:
+    def __init__(self, model: GeneratorNetwork, alphabet: Alphabet, opener: int) -> None:
         self.model, self.alphabet, self.opener = model, alphabet, opener
         self.unused = self._unused()
         known = set(alphabet.chars) - self.unused

@@ -41,7 +41,7 @@ class Sampler:
         self.request, self.filters, self.patience = request, Filters(filters), patience
         self.generator = torch.Generator(stepper.device)
         self.generator.manual_seed(self.generator.seed() if request.seed is None else request.seed)
-        temperature = request.temperature or stepper.model.generation_config.temperature
+        temperature = request.temperature or stepper.config.default_temperature
         params = SamplingParams(temperature, request.top_k, request.top_p)
         opener = opener_of(stepper.config, request.label)
         self.source = Source(stepper, alphabet, request.wish, opener, params, self.generator)

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.models.alphabet import Encoded
-from hf_monkey.models.configuration_monkey import BOS, EOS, PAD
-from hf_monkey.models.modeling_recurrent import MonkeyGenerator
+from hf_monkey.models.network import GeneratorNetwork
+from hf_monkey.models.specs import BOS, EOS, PAD
 from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import opened
 from hf_monkey.sampling.stepper import Stepper, stepper_for
@@ -21,7 +21,7 @@ MOST_ROWS = 256
 SHARING = 256  # from this many texts on, sharing prefixes gains more than stepping from Python costs
 
 
-def next_log_probs(model: MonkeyGenerator, tokens: Tensor, openers: Tensor | None = None) -> Tensor:
+def next_log_probs(model: GeneratorNetwork, tokens: Tensor, openers: Tensor | None = None) -> Tensor:
     """For each token of `tokens` [texts, time] but padding, the distribution it came from: [tokens, vocab].
 
     `openers` [texts] are the texts' start tokens, here and below. Without them, all have the plain one.
@@ -32,7 +32,7 @@ def next_log_probs(model: MonkeyGenerator, tokens: Tensor, openers: Tensor | Non
 
 @torch.no_grad()
 def token_log_probs(
-    model: MonkeyGenerator, tokens: Tensor, params: SamplingParams = UNCHANGED, openers: Tensor | None = None
+    model: GeneratorNetwork, tokens: Tensor, params: SamplingParams = UNCHANGED, openers: Tensor | None = None
 ) -> Tensor:
     """The log-probability of each token of `tokens` [texts, time], and 0 for padding."""
     if tokens.is_cpu and len(tokens) >= SHARING:
@@ -42,7 +42,7 @@ def token_log_probs(
     return log_probs.where(chosen(model, tokens), 0.0)
 
 
-def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
+def chosen(model: GeneratorNetwork, tokens: Tensor) -> Tensor:
     """Where `tokens` holds a choice of the model's: neither padding nor the end that its length limit puts there."""
     mask = tokens != PAD
     if model.config.ends_at_longest and tokens.shape[1] > (limit := model.config.longest_text):
@@ -50,7 +50,7 @@ def chosen(model: MonkeyGenerator, tokens: Tensor) -> Tensor:
     return mask
 
 
-def text_nats(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = UNCHANGED, skip: int = 0) -> np.ndarray:
+def text_nats(model: GeneratorNetwork, texts: Encoded, params: SamplingParams = UNCHANGED, skip: int = 0) -> np.ndarray:
     """The negative log-probability of each text, with its end, given its first `skip` characters."""
     nats = np.empty(len(texts))
     # A batch holds texts of a like length that, as far as may be, open alike.
@@ -66,7 +66,7 @@ def text_nats(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = U
     return nats
 
 
-def loss_on(model: MonkeyGenerator, texts: Encoded, params: SamplingParams = UNCHANGED) -> float:
+def loss_on(model: GeneratorNetwork, texts: Encoded, params: SamplingParams = UNCHANGED) -> float:
     """Nats per character, with the end of a text counted as one."""
     return float(text_nats(model, texts, params).sum() / len(texts.ids))
 
@@ -91,7 +91,7 @@ def stepped_log_probs(
     return log_probs.T
 
 
-def _by_row(model: MonkeyGenerator, tokens: Tensor, params: SamplingParams, openers: Tensor | None) -> Tensor:
+def _by_row(model: GeneratorNetwork, tokens: Tensor, params: SamplingParams, openers: Tensor | None) -> Tensor:
     """Read the texts end to end in rows, many steps to a call."""
     inputs, places = _pack(tokens, openers)
     mask = tokens != PAD
@@ -130,7 +130,7 @@ def _pack(tokens: Tensor, openers: Tensor | None) -> tuple[Tensor, Tensor]:
     return inputs.view(-1, rows), places
 
 
-def _windows(model: MonkeyGenerator, inputs: Tensor) -> Iterator[Tensor]:
+def _windows(model: GeneratorNetwork, inputs: Tensor) -> Iterator[Tensor]:
     """The logits [positions, vocab] of `inputs` [time, rows], a few steps at a time."""
     positions = min(WINDOW if inputs.device.type == "cpu" else 2**18, 2**24 // model.config.vocab_size)
     state = None

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import MonkeyGeneratorConfig
+from hf_monkey.models.specs import GeneratorSpec
 from hf_monkey.sampling.constraints.automaton import START, Automaton, compile_wish
 from hf_monkey.sampling.constraints.listing import answers
 from hf_monkey.sampling.constraints.tracker import Tracker
@@ -83,7 +83,7 @@ class Source:
         return [self.wish.prefix + text for text in texts] if self.wish.prefix else texts
 
 
-def _automaton(wish: Wish, alphabet: Alphabet, config: MonkeyGeneratorConfig) -> Automaton:
+def _automaton(wish: Wish, alphabet: Alphabet, config: GeneratorSpec) -> Automaton:
     automaton = compile_wish(wish, alphabet.chars, config.text_limit)
     if not config.ends_at_longest:
         return automaton

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from hf_monkey.models.configuration_monkey import BOS
-from hf_monkey.models.modeling_monkey import has_bfloat16_kernels
-from hf_monkey.models.modeling_recurrent import LstmTables, MonkeyGenerator, State
+from hf_monkey.models.network import GeneratorNetwork, LstmTables, State
+from hf_monkey.models.network_lstm import has_bfloat16_kernels
+from hf_monkey.models.specs import BOS
 
 BLOCK = 2**18  # gate values worked on at once, so that they stay in a core's cache
 ROW_GROUP = 16  # oneDNN compiles and keeps a kernel for each number of rows, so those come in groups
@@ -17,7 +17,7 @@ ROW_GROUP = 16  # oneDNN compiles and keeps a kernel for each number of rows, so
 class Stepper:
     """Steps any generator through its own `read`."""
 
-    def __init__(self, model: MonkeyGenerator) -> None:
+    def __init__(self, model: GeneratorNetwork) -> None:
         self.model = model
         self.config = model.config
         self.device = model.device
@@ -43,7 +43,7 @@ class Stepper:
 class LstmStepper(Stepper):
     """Steps a snapshot of the LSTM's weights, rearranged so that a step is one product and a few passes."""
 
-    def __init__(self, model: MonkeyGenerator, tables: LstmTables, dtype: torch.dtype) -> None:
+    def __init__(self, model: GeneratorNetwork, tables: LstmTables, dtype: torch.dtype) -> None:
         super().__init__(model)
         self.dtype, self.size = dtype, len(tables.start)
         # tanh(x) = 2 sigmoid(2x) - 1, so with the cell's rows doubled, one sigmoid serves all four gates.
@@ -82,7 +82,7 @@ class LstmStepper(Stepper):
         return logits[:wanted], tuple(part[:wanted] for part in state)
 
 
-def stepper_for(model: MonkeyGenerator, dtype: torch.dtype = torch.float32) -> Stepper:
+def stepper_for(model: GeneratorNetwork, dtype: torch.dtype = torch.float32) -> Stepper:
     tables = model.lstm_tables()
     return LstmStepper(model, tables, dtype) if tables else Stepper(model)
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from hf_monkey.models.modeling_recurrent import State
+from hf_monkey.models.network import State
 from hf_monkey.sampling.stepper import Stepper
 
 

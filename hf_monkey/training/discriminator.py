@@ -9,8 +9,8 @@ from torch.nn import functional as F
 
 from hf_monkey.models import MonkeyDiscriminatorConfig, MonkeyForSequenceClassification
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import FIRST_CHAR, PAD
 from hf_monkey.models.modeling_discriminator import PooledHead
+from hf_monkey.models.specs import FIRST_CHAR, PAD
 from hf_monkey.runs.judge import Judge
 from hf_monkey.runs.run import Run
 from hf_monkey.runs.settings import SeqganSettings

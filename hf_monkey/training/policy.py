@@ -11,7 +11,7 @@ from torch import Tensor
 
 from hf_monkey.errors import MonkeyError
 from hf_monkey.models.alphabet import Alphabet, Encoded
-from hf_monkey.models.configuration_monkey import EOS, PAD
+from hf_monkey.models.specs import EOS, PAD
 from hf_monkey.monkey import Monkey
 from hf_monkey.runs.data import random_openers
 from hf_monkey.sampling.engine import draw

@@ -11,7 +11,7 @@ from itertools import chain, compress
 
 import numpy as np
 
-from hf_monkey.models.configuration_monkey import BOS
+from hf_monkey.models.specs import BOS
 from hf_monkey.runs.checkpoint import Memo
 from hf_monkey.runs.judge import Judge
 from hf_monkey.runs.ledger import Ledger

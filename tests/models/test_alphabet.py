@@ -7,7 +7,7 @@ from transformers import AutoTokenizer
 from hf_monkey.corpus import clean
 from hf_monkey.errors import MonkeyError
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import BOS, EOS
+from hf_monkey.models.specs import BOS, EOS
 
 MARKUP = ["<s>", "a</s>b", "<pad> <unk>", "it 's , so .", "[bold]$x$ <script>", "😀 é\t=1+1"]
 

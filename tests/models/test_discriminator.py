@@ -5,7 +5,7 @@ from torch.nn import functional as F
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from hf_monkey import Monkey
-from hf_monkey.models.configuration_monkey import BOS, EOS
+from hf_monkey.models.specs import BOS, EOS
 
 
 @pytest.fixture(scope="module")

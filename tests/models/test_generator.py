@@ -10,8 +10,8 @@ from transformers import (
     pipeline,
 )
 
-from hf_monkey.models.configuration_monkey import BOS, EOS, PAD, UNK
-from hf_monkey.models.modeling_monkey import Dropout
+from hf_monkey.models.network_lstm import Dropout
+from hf_monkey.models.specs import BOS, EOS, PAD, UNK
 
 PROMPTS = ["", "ba", "kalid", "m"]
 

@@ -7,9 +7,9 @@ from transformers import pipeline
 from hf_monkey import Monkey
 from hf_monkey.models import MonkeyConfig
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import BOS, EOS, FIRST_CHAR
 from hf_monkey.models.growing import grow
 from hf_monkey.models.kneser_ney import fit_kneser_ney
+from hf_monkey.models.specs import BOS, EOS, FIRST_CHAR
 from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.prefixes import Origin, prefixes_of
 from hf_monkey.sampling.scoring import next_log_probs, text_nats

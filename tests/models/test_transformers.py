@@ -5,8 +5,8 @@ import torch
 from support import tiny
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification, pipeline
 
-from hf_monkey.models.configuration_monkey import BOS, EOS
 from hf_monkey.models.letter_case import count_casing, give_casing
+from hf_monkey.models.specs import BOS, EOS
 
 IDS = torch.tensor([[BOS, 4, 6, 5]])
 

@@ -7,7 +7,7 @@ from support import every_text, tiny
 
 from hf_monkey import MonkeyError
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import EOS
+from hf_monkey.models.specs import EOS
 from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.lexicon import Lexicon, LexiconStepper
 from hf_monkey.sampling.stepper import stepper_for

@@ -13,7 +13,7 @@ from support import LINES, NAMES, QUICK, history, same_weights
 import hf_monkey
 from hf_monkey import MonkeyError
 from hf_monkey.models.alphabet import Alphabet
-from hf_monkey.models.configuration_monkey import BOS, EOS
+from hf_monkey.models.specs import BOS, EOS
 from hf_monkey.runs.data import Stream
 from hf_monkey.runs.world import precision_for
 

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from updates import HEADS, RAW, Bench, gradient_of
 
 from hf_monkey import MonkeyError, Policy
-from hf_monkey.models.configuration_monkey import BOS
+from hf_monkey.models.specs import BOS
 from hf_monkey.runs.judge import Judged
 from hf_monkey.runs.settings import CharacterSettings, ReinforceSettings, RolloutSettings, SeqganSettings
 from hf_monkey.sampling.prefixes import continued

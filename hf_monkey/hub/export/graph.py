@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from hf_monkey.models import MonkeyForCausalLM
-from hf_monkey.models.configuration_monkey import BOS
+from hf_monkey.models.specs import BOS
 
 _GATES = """
 from_token = Gather(token_gates, token)

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from hf_monkey.hub.export.packing import as_text, fixed, rice, zigzag
 from hf_monkey.models import MonkeyForCausalLM
-from hf_monkey.models.configuration_monkey import PAD
+from hf_monkey.models.specs import PAD
 from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.scoring import next_log_probs, token_log_probs

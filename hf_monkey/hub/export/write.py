@@ -15,7 +15,7 @@ from hf_monkey.hub.save import check_finished, shareable, staged
 from hf_monkey.messages import named
 from hf_monkey.models import MonkeyForCausalLM
 from hf_monkey.models.alphabet import SPECIAL_TOKENS
-from hf_monkey.models.configuration_monkey import BOS, EOS
+from hf_monkey.models.specs import BOS, EOS
 
 if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from hf_monkey.models.configuration_monkey import EOS
+from hf_monkey.models.specs import EOS
 from hf_monkey.sampling.constraints.look_ahead import LookAhead, group_max
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_monkey.models.configuration_monkey import EOS, FIRST_CHAR
-from hf_monkey.models.modeling_recurrent import State
+from hf_monkey.models.network import State
+from hf_monkey.models.specs import EOS, FIRST_CHAR
 from hf_monkey.sampling.constraints.tracker import Tracker
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.prefixes import Origin

@@ -10,7 +10,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from hf_monkey.models.configuration_monkey import FIRST_CHAR
+from hf_monkey.models.specs import FIRST_CHAR
 from hf_monkey.sampling.constraints.tracker import Tracker
 
 EVENTS, MOST_POOLED = 2.0, 300.0  # a state's other lengths count as the texts that make a move so often, up to a limit

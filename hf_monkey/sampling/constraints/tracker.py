@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_monkey.models.configuration_monkey import EOS, FIRST_CHAR
+from hf_monkey.models.specs import EOS, FIRST_CHAR
 from hf_monkey.sampling.constraints.automaton import START, Automaton
 
 
