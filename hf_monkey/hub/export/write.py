@@ -33,7 +33,10 @@ _TEMPLATES.filters["repr"] = repr
 def export(monkey: "Monkey", folder: Path, reveal_corpus: bool, overwrite: bool, allow_unfinished: bool) -> None:
     model, config = monkey.model, monkey.model.config
     if not isinstance(model, MonkeyForCausalLM):
-        raise MonkeyError(f"A {config.kind} is tables of its corpus, with no network to export. Train an LSTM.")
+        raise MonkeyError(
+            f"A {config.kind} is tables of its corpus, with no network to export. "
+            f"Train again with {named('architecture', 'lstm')}."
+        )
     check_finished(monkey, allow_unfinished)
     if not find_spec("onnx"):
         raise MonkeyError("Exporting needs the onnx package. Install hf-monkey with the extra [export].")
