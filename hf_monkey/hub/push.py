@@ -33,7 +33,7 @@ def check_push(repo: str, readable_model: bool, public: bool = False) -> ModelIn
     if readable_model:
         raise MonkeyError(
             "A Markov model holds its corpus almost word for word. "
-            f"Pass {named('reveal_corpus', True)} to push it all the same, or train with {named('architecture', 'lstm')}."
+            f"Pass {named('reveal_corpus', True)} to push it, or train with {named('architecture', 'lstm')}."
         )
     if not get_token():
         raise MonkeyError("Pushing needs a Hub token. Log in with `hf auth login`, or set HF_TOKEN.")

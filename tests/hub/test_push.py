@@ -114,7 +114,7 @@ def test_a_push_that_cannot_be_is_refused_before_training(hub, names, here, monk
     if token is not None:
         monkeypatch.setenv("HF_TOKEN", token)
     with pytest.raises(MonkeyError, match=cause):
-        hf_monkey.train(NAMES, "out", push_to_hub=repo)
+        hf_monkey.train(NAMES, "out", push_to_hub=repo, **QUICK)
     with pytest.raises(MonkeyError, match=cause):
         names.push_to_hub(repo)
     assert not (here / "out").exists()
