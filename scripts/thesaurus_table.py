@@ -2,7 +2,8 @@
 
 For each of the best three words of an entry, the judge, which has no part in making or ranking them, must pick the
 word's own meaning out of ten. The figure is the exact mean over all choices of nine rivals among the other entries.
-The settings were tuned on the meanings of seed 0, so the table uses others.
+Words that hold any headword of the sense do not count. The settings were tuned on the meanings of seed 0,
+so the table uses others.
 
     python scripts/thesaurus_table.py [--seeds 1 2 3] [--meanings 60] [--familiar] [--show]
 """
@@ -56,9 +57,13 @@ def main() -> None:
         started = time.perf_counter(), time.process_time()
         invented = [book.synonyms(*head) for head in heads]
         wall, cpu = (time.perf_counter() - started[0]) / len(heads), (time.process_time() - started[1]) / len(heads)
+        counted = [
+            [word for word in words if not any(real.lower() in word for real in sense.words if len(real) > 2)]
+            for words, (_, sense) in zip(invented, heads, strict=True)
+        ]
         free = np.reshape(book.monkey.sample(3 * len(heads), label="english-words", seed=seed), (-1, 3)).tolist()
         meanings = judge.embed([sense.meaning for _, sense in heads])
-        shares = [accuracy(judge, meanings, words) for words in (free, invented, [[word] for word, _ in heads])]
+        shares = [accuracy(judge, meanings, words) for words in (free, counted, [[word] for word, _ in heads])]
         rows.append([str(seed), *(f"{share:.1%}" for share in shares), f"{wall:.2f} ({cpu:.2f} of CPU)"])
         for (word, sense), words in zip(heads, invented, strict=True) if given.show else ():
             print(f"{word} ({sense.part_of_speech}): {sense.meaning}  ->  {', '.join(words)}")

@@ -32,10 +32,11 @@ if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey
 
 SENSES, TOKENS = 60, 15  # the nearest senses of the dictionary and words of the encoder, among which examples are found
-EXAMPLES = 20
-WORD_WEIGHT = 3.0  # how much a word's own vector counts in choosing it, beside its sense's
+EXAMPLES = 18
+WORD_WEIGHT = 2.0  # how much a word's own vector counts in choosing it, beside its sense's
 ROUGH_COSTS = 0.7  # awkwardness counts for less beside rough vectors, which only make the shortlist
-OPENING, ECHO_COST = 4, 0.05  # what a word loses for each better one that opens with the same letters
+OPENING = 4  # letters
+ECHO, ROUGH_ECHO = 0.06, 0.3  # what a word loses for each better one with its opening
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Coiner:
         )
         return Query(careful, F.normalize(careful + rough, dim=0))
 
-    def examples(self, query: Query, sense: Sense, count: int | None = None) -> list[str]:
+    def examples(self, query: Query, sense: Sense, count: int = EXAMPLES) -> list[str]:
         """Real words near `query`: of like senses, of the encoder's vocabulary, and from the meaning of `sense`."""
         nearness = self.index.vectors @ query.rough
         if sense.part_of_speech:
@@ -77,7 +78,10 @@ class Coiner:
         found = dict.fromkeys(others, float(nearest.values[:6][-1].clamp(min=0))) | found
         words = list(found)
         merits = torch.tensor(list(found.values())) + WORD_WEIGHT * self.index.embed(words) @ query.rough
-        return [words[row] for row in merits.argsort(descending=True)[: count or EXAMPLES].tolist()]
+        synonyms = list(filter(_is_plain, sense.words))
+        words = list(dict.fromkeys(synonyms + _varied(words, merits, ROUGH_ECHO)[: 2 * count]))
+        merits = self.encoder.embed(words) @ query.careful + torch.tensor([word in synonyms for word in words])
+        return _varied(words, merits, ECHO)[:count]
 
     def coin(
         self,
@@ -118,12 +122,7 @@ class Coiner:
     def _ranked(self, words: list[str], costs: Tensor, query: Query, shortlist: int) -> list[str]:
         rows = (self.index.embed(words) @ query.rough - ROUGH_COSTS * costs).argsort(descending=True)[:shortlist]
         words = [words[row] for row in rows.tolist()]
-        merits = self.encoder.embed(words) @ query.careful - costs[rows]
-        openings: Counter[str] = Counter()
-        for row in merits.argsort(descending=True).tolist():
-            merits[row] -= ECHO_COST * openings[words[row][:OPENING]]
-            openings[words[row][:OPENING]] += 1
-        return [words[row] for row in merits.argsort(descending=True).tolist()]
+        return _varied(words, self.encoder.embed(words) @ query.careful - costs[rows], ECHO)
 
     def _is_real(self, word: str) -> bool:
         return len(word) > 3 and word in self.real.words
@@ -145,3 +144,13 @@ def english_label(monkey: "Monkey", part_of_speech: str = "") -> str | None:
 
 def _is_plain(word: str) -> bool:
     return word.isalpha() and word.islower()
+
+
+def _varied(words: list[str], merits: Tensor, echo: float) -> list[str]:
+    """The words, best first, where each loses `echo` for every better one that opens alike."""
+    openings: Counter[str] = Counter()
+    merit_of = {}
+    for merit, word in sorted(zip(merits.tolist(), words, strict=True), reverse=True):
+        merit_of[word] = merit - echo * openings[word[:OPENING]]
+        openings[word[:OPENING]] += 1
+    return sorted(words, key=merit_of.__getitem__, reverse=True)

@@ -16,7 +16,7 @@ _OF_NOUNS = "ness|ment|ion|ism|ist|ship|hood|[ae]nce|ity|ogy|or|um"
 _ENDINGS = {
     "noun": rf".*(?<!{_INFLECTED}|{_OF_ADJECTIVES}|ly|i[sz]e|ify)",
     "verb": rf".*(ify|(?<!{_INFLECTED}|{_OF_ADJECTIVES}|{_OF_NOUNS}|al|ic|[ae]nt|us|[aioy]))",
-    "adjective": rf".*({_OF_ADJECTIVES}|ish|al|ic|[ae]nt|some|like|ed|ing|ine|id|ar|ian|ile|y)(?<!{_OF_NOUNS}|ly)",
+    "adjective": rf".*({_OF_ADJECTIVES}|ish|al|ic|[ae]nt|some|like|ine|id|ar|ian|ile|y)(?<!{_OF_NOUNS}|ly)",
     "adverb": r".*ly",
 }
 

@@ -20,8 +20,8 @@ from hf_monkey.sampling.request import Request
 from hf_monkey.text.examples import words_of
 from hf_monkey.text.offensive import offensive_words, plain
 
-POOL, SHORTLIST = 400, 56
-HEADWORDS = 0.5  # the weight of the meaning with its headwords, beside that of the meaning alone
+POOL, SHORTLIST = 400, 45
+HEADWORD = 0.5  # its weight in the query, beside the meaning's
 SHORTEST, LONGEST = 5, 13
 
 
@@ -45,6 +45,7 @@ class Thesaurus:
             self.coiner = wordnet_coiner()
         else:
             self.coiner = Coiner(Dictionary.read(request.dictionary, request.encoding, request.separator))
+        self.coined: set[str] = set()  # no word stands in two entries
         self.heads = self._looked_up(words) if words else self._at_random()
 
     def entries(self) -> Iterator[Entry]:
@@ -52,6 +53,7 @@ class Thesaurus:
         entries = []
         for headword, sense in self.heads:
             part, words = sense.part_of_speech or None, self.synonyms(headword, sense)
+            self.coined.update(words)
             entries.append(Entry(headword=headword, part_of_speech=part, meaning=sense.meaning, words=words))
             yield entries[-1]
         if self.booklet:
@@ -65,16 +67,16 @@ class Thesaurus:
 
     def synonyms(self, headword: str, sense: Sense) -> list[str]:
         coiner, part, n = self.coiner, sense.part_of_speech, self.request.n
-        heads = ["".join(words_of(word)) or word for word in sense.words if word == headword or len(word) > 2]
+        head = "".join(words_of(headword)) or headword
 
         def fits(text: str) -> bool:
             word = text.lower()
             is_word = word.isalpha() and SHORTEST <= len(word) <= LONGEST
-            return is_word and not any(head in word for head in heads) and ends_like(word, part)
+            return is_word and head not in word and text not in self.coined and ends_like(word, part)
 
         label = self.request.label or english_label(self.monkey, part)
         request = Request(n=n, label=label, seed=self.random.getrandbits(63))
-        query = coiner.query([sense.meaning, str(sense)], [1.0, HEADWORDS])
+        query = coiner.query([sense.meaning, headword], [1.0, HEADWORD])
         filters = [Filter("do not fit", lambda texts: map(fits, texts))]
         with suppress(TooFewSamples):
             return next(

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
 from transformers import AutoModel, AutoTokenizer
@@ -35,6 +36,8 @@ class Encoder:
         with no_progress_bars():
             self.model = AutoModel.from_pretrained(folder).eval().requires_grad_(False)
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        self.cutter = Tokenizer.from_file(str(folder / "tokenizer.json"))  # without the wrapper, which is slow in bulk
+        self.cutter.no_padding()
 
     def embed(self, texts: Sequence[str]) -> Tensor:
         """Unit vectors [texts, width], along the mean of the encoder's outputs."""
@@ -48,8 +51,8 @@ class Encoder:
     def pieces(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """The tokens of all `texts` in one run, and where each text starts. Each distinct word is cut up once."""
         words = list(set(" ".join(texts).split()))
-        cut = self.tokenizer(words, add_special_tokens=False, truncation=True).input_ids if words else []
-        tokens_of = dict(zip(words, cut, strict=True))
+        cut = self.cutter.encode_batch_fast(words, add_special_tokens=False)
+        tokens_of = {word: tuple(encoding.ids) for word, encoding in zip(words, cut, strict=True)}
         tokens: list[int] = []
         starts = []
         for text in texts:
