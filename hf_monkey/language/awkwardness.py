@@ -22,7 +22,7 @@ _STUTTER = regex.compile(r"(...).*\1|(.)\2\2")
 
 
 def awkwardness(words: list[str], monkey: "Monkey", opener: int, real: RealWords) -> Tensor:
-    encoded, model = monkey.alphabet.encode(words), monkey.model
+    encoded, model = monkey.alphabet.encode(words), monkey.network
     tokens, lengths = encoded.padded(np.arange(len(words))), torch.from_numpy(encoded.sizes) - 1
     openers = torch.full((len(words),), opener, device=model.device)
     nats = -token_log_probs(model, tokens.to(model.device), openers=openers).cpu()

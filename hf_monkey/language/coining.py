@@ -95,8 +95,8 @@ class Coiner:
         kept: int,
     ) -> Iterator[list[str]]:
         """The best `kept` of `pool` new words, best first and in one batch. Only `shortlist` more are encoded."""
-        opener = opener_of(monkey.model.config, request.label)
-        examples = monkey.alphabet.known(map(Respelling(monkey.model, monkey.alphabet, opener), examples))
+        opener = opener_of(monkey.network.config, request.label)
+        examples = monkey.alphabet.known(map(Respelling(monkey.network, monkey.alphabet, opener), examples))
         if not examples:
             raise MonkeyError(
                 "This model cannot spell the words near that meaning. Give one of Latin letters, or base."
@@ -139,7 +139,7 @@ def wordnet_coiner() -> Coiner:
 def english_label(monkey: "Monkey", part_of_speech: str = "") -> str | None:
     """The base model's label for such English words, if the model has it."""
     wanted = (f"english-{part_of_speech}s", "english-words")
-    return next((label for label in wanted if label in monkey.model.config.labels), None)
+    return next((label for label in wanted if label in monkey.network.config.labels), None)
 
 
 def _is_plain(word: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 
 import torch
 
@@ -31,11 +32,12 @@ class Poet:
 
     def __init__(self, monkey: Monkey, request: VerseRequest) -> None:
         self.monkey, self.request = monkey, request
-        self.opener = torch.tensor([opener_of(monkey.model.config, request.label)])
+        self.opener = torch.tensor([opener_of(monkey.network.config, request.label)])
         require_lines(monkey)
         self.rules = Pentameter(stress_patterns(), monkey.alphabet)
         self.rhymes = Rhymes(self.rules.nodes, "".join(request.stanzas))
-        self.stepper = stepper_for(monkey.model.eval())
+        network = monkey.network.eval()  # the rules are tables on the CPU
+        self.stepper = stepper_for(network if network.device.type == "cpu" else deepcopy(network).cpu())
         self.generator = torch.Generator()
         self.generator.manual_seed(self.generator.seed() if request.seed is None else request.seed)
         self.goes_on = "\n" in monkey.alphabet.chars
