@@ -73,13 +73,16 @@ function focusAt(items, place) {
   markLists();
 }
 
-// The first texts of a search are brought into view. After a mistake the page stays at the field that was typed in.
+// A search first empties the lists, which must not move the field being typed in out of sight, as it may hold a
+// mistake. Its first texts are then brought into view.
 let revealed;
-function revealResults() {
-  const lists = document.querySelector(".lists:has(li)");
-  if (lists && lists.dataset.search !== revealed) {
-    revealed = lists.dataset.search;
-    lists.querySelector("header").scrollIntoView({ block: "nearest" });
+function reveal() {
+  const lists = document.querySelector(".lists");
+  const heading = lists?.querySelector(".list:has(li) header");
+  const stage = `${lists?.dataset.search} ${heading ? "filled" : "empty"}`;
+  if (stage !== revealed) {
+    revealed = stage;
+    (heading ?? document.querySelector("#wishes input:focus"))?.scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -103,7 +106,7 @@ document.addEventListener("keydown", (event) => {
 }, { capture: true });
 
 const changes = { subtree: true, childList: true, characterData: true, attributes: true };
-for (const react of [markLists, revealResults, keepSmallLetters]) {
+for (const react of [markLists, reveal, keepSmallLetters]) {
   new MutationObserver(react).observe(document.getElementById("panes"), changes);
 }
 window.addEventListener("storage", showStarred);
