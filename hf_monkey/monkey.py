@@ -117,6 +117,10 @@ class Monkey:
             say(f"The run that made {name} has not finished, so this model is only partly trained.")
         return cls(model.to(device), alphabet, load_fingerprints(folder, record.fingerprints_checksum), record, visit)
 
+    def at_rest(self) -> GeneratorNetwork:
+        """The network, with its dropout switched off."""
+        return self.network.eval() if self.network.training else self.network
+
     def write(self, folder: Path) -> None:
         """The generator alone, with its record, fingerprints and a new card."""
         from hf_monkey.hub.save import write_generator
@@ -170,7 +174,7 @@ class Monkey:
         """
         pending, scores = iter([texts] if isinstance(texts, str) else texts), []
         while batch := list(islice(pending, 2**17)):
-            scores += score_texts(self.network.eval(), self.alphabet, list(map(_example, batch)), label)
+            scores += score_texts(self.at_rest(), self.alphabet, list(map(_example, batch)), label)
         return scores
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:

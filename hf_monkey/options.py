@@ -56,7 +56,9 @@ class Options:
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            value, (element, several) = getattr(self, declared.name), kind(declared)
+            if (value := getattr(self, declared.name)) is declared.default:
+                continue
+            element, several = kind(declared)
             if value is None:
                 value = declared.default
             elif several:

@@ -1,5 +1,6 @@
 """What the commands share: their common arguments, loading a model, and printing results."""
 
+import gc
 import json
 import os
 import sys
@@ -25,8 +26,13 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 def load(model: str) -> "Monkey":
     folder = locate(model)
+    # Importing torch makes many objects that live to the end. Searching them for garbage, meanwhile and at the
+    # exit, would take a good part of a short command.
+    gc.disable()
     from hf_monkey.monkey import Monkey
 
+    gc.freeze()
+    gc.enable()
     return Monkey.from_pretrained(folder)
 
 

@@ -12,6 +12,15 @@ from .specs import BOS, GeneratorSpec
 State = tuple[Tensor, ...]
 
 UNSEEN_CASE = -10.0  # the log-odds of a letter in a case that never followed the token before it
+FLEXIBLE_DEVICES = ("cpu",)
+
+
+def keeps_shapes(device: torch.device) -> bool:
+    """Whether no shape or branch should depend on the data, though on a CPU that saves arithmetic.
+
+    A GPU works behind the program, which would have to wait for it to learn each value.
+    """
+    return device.type not in FLEXIBLE_DEVICES
 
 
 class Casing(nn.Module):
@@ -131,10 +140,6 @@ class GeneratorNetwork(Network):
         A start token clears the state and sets the label, so a row may hold many texts with no padding between.
         """
         raise NotImplementedError
-
-    def lstm_tables(self) -> LstmTables | None:
-        """What a faster stepper or a port needs, if the model is an LSTM."""
-        return None
 
     def read_layers(self, tokens: Tensor, state: State | None = None) -> tuple[list[Tensor], State]:
         """Like `read`, but gives the output of each layer. The last is the logits."""

@@ -26,10 +26,11 @@ def batches_for(monkey: "Monkey", request: Request, patience: int = PATIENCE) ->
 
 
 def sampler_for(monkey: "Monkey", request: Request, patience: int = PATIENCE) -> Sampler:
-    model, alphabet = monkey.network.eval(), monkey.alphabet
+    model, alphabet = monkey.at_rest(), monkey.alphabet
     stepper = stepper_for(model)
     respelling = Respelling(model, alphabet, opener_of(model.config, request.label))
-    request = replace(request, **asdict(respelling.wish(request.wish)))
+    if request.wish:
+        request = replace(request, **asdict(respelling.wish(request.wish)))
     filters = filters_for(request, monkey.fingerprints, alphabet.chars)
     if request.like:
         stepper = LeaningStepper(stepper, alphabet.encode(list(map(respelling.opening, request.like))))

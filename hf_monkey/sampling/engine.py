@@ -1,17 +1,30 @@
-"""The one sampling engine. Rows with the same prefix share a state, and finished rows cost nothing."""
+"""The one sampling engine.
 
+On a CPU, rows with the same prefix share a state, and finished rows cost nothing. On a GPU the shapes stay fixed, and
+finished rows write padding until they are dropped, a few times in all.
+"""
+
+import itertools
+import math
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from hf_monkey.models.network import keeps_shapes
 from hf_monkey.models.specs import EOS, PAD
 from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import Origin
-from hf_monkey.sampling.stepper import Stepper
+from hf_monkey.sampling.stepper import FEW_ROWS, Stepper
 from hf_monkey.sampling.stopping import check_stop
+
+DROPS, LONGEST_STRIDE = 4, 40  # with fixed shapes: how often finished rows are dropped, and the most steps in between
+
+Column = tuple[Tensor, Tensor, Tensor]  # of one step: its rows, and their tokens and probabilities, each [rows, 1]
+Heirs = dict[int, tuple[Tensor, Tensor]]  # at these steps, the first rows took over the pasts of the second
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,6 @@ class Guide(Protocol):
         """Node i is now what node `parents[i]` was, followed by `tokens[i]`."""
 
 
-@torch.no_grad()
 def draw(
     stepper: Stepper,
     n: int,
@@ -58,46 +70,79 @@ def draw(
     guide: Guide | None = None,
 ) -> Samples:
     """Draw `n` continuations of each prefix of `origin`. A text is cut off once it is longer than `limit`."""
-    config, device, vocab = stepper.config, stepper.device, stepper.config.vocab_size
     origin = origin or Origin.after(stepper)
-    logits, state, lengths = origin.logits, origin.state, origin.lengths
-    total, furthest = n * len(lengths), int(lengths.max())
-    rows = torch.arange(total, device=device)
-    nodes = rows // n
-    columns: list[tuple[Tensor, Tensor]] = []
-    heirs: dict[int, tuple[Tensor, Tensor]] = {}  # at these steps, rows took over the pasts of other rows
-    while True:
+    # Inference mode makes each small operation cheaper, but a guide goes on changing its tensors afterwards.
+    with torch.no_grad() if guide else torch.inference_mode():
+        columns, heirs = _write(stepper, n, limit, generator, params, origin, guide)
+    return _assembled(columns, heirs)
+
+
+def _write(
+    stepper: Stepper,
+    n: int,
+    limit: int,
+    generator: torch.Generator | None,
+    params: SamplingParams,
+    origin: Origin,
+    guide: Guide | None,
+) -> tuple[list[Column], Heirs]:
+    config, device, vocab = stepper.config, stepper.device, stepper.config.vocab_size
+    longest = config.longest_text if config.ends_at_longest else math.inf
+    fixed = keeps_shapes(device) and not guide
+    stride = min(limit // (DROPS + 1) + 1, LONGEST_STRIDE) if fixed else 1
+
+    logits, state, starts, furthest = origin.logits, origin.state, origin.lengths, int(origin.lengths.max())
+    rows = everyone = torch.arange(n * len(logits), device=device)
+    nodes, shared = rows // n, True  # once nothing is shared, row i has node i
+    going = torch.ones_like(rows, dtype=torch.bool)[:, None]
+    columns: list[Column] = []
+    heirs: Heirs = {}
+    for step in itertools.count():
         check_stop()
         probs = params(logits).softmax(-1)
-        if config.ends_at_longest and furthest >= config.longest_text:
-            probs[lengths >= config.longest_text] = F.one_hot(torch.tensor(EOS, device=device), vocab).float()
+        if furthest + step >= longest:
+            probs = probs.where(starts[:, None] < longest - step, torch.arange(vocab, device=device) == EOS)
         if guide:
             probs, ancestors = guide.steer(probs, rows, nodes)
             if ancestors is not None:
-                nodes = nodes[ancestors]
-                heirs[len(columns)] = (rows, rows[ancestors])
+                nodes, shared, heirs[step] = nodes[ancestors], True, (rows, rows[ancestors])
 
-        totals = probs.cumsum(-1).index_select(0, nodes)
-        points = _spaced(nodes, generator) if guide else torch.rand(len(rows), 1, generator=generator, device=device)
-        tokens = torch.searchsorted(totals, points * totals[:, -1:], right=True)[:, 0]
-        keys = nodes * vocab + tokens
-        columns.append((_spread(tokens, rows, total), _spread(probs.take(keys).log_(), rows, total)))
+        size = rows.numel()
+        points = _spaced(nodes, generator) if guide else torch.rand(size, 1, generator=generator, device=device)
+        tokens, chances = _pick(probs, nodes if shared else None, points)
+        if fixed:
+            tokens, chances = tokens.where(going, PAD), chances.where(going, 1.0)
+        columns.append((rows, tokens, chances))
 
-        going = tokens != EOS
-        if furthest >= limit:
-            going &= lengths[nodes] < limit
-        shared = len(probs) < 0.95 * len(rows)
-        kept = going.nonzero()[:, 0]
-        if not len(kept):
-            columns = _traced(columns, heirs) if heirs else columns
-            return Samples(*(torch.stack(part, 1) for part in zip(*columns, strict=True)))
-        rows, keys = rows[kept], keys[kept]
-        keys, nodes = keys.unique(return_inverse=True) if shared else (keys, torch.arange(len(rows), device=device))
-        parents, tokens = keys // vocab, keys % vocab
+        going = tokens > EOS if fixed else tokens != EOS
+        if furthest + step >= limit:
+            going &= starts[nodes, None] < limit - step
+        if step >= limit:
+            break
+        if (step + 1) % stride == 0 and (left := int(going.count_nonzero())) < size:
+            if not left:
+                break
+            kept = going.view(-1).nonzero_static(size=left).view(-1)
+            rows, nodes, tokens, going = (part.index_select(0, kept) for part in (rows, nodes, tokens, going))
+
+        shared = shared and not fixed and size > FEW_ROWS and len(probs) < 0.95 * size
+        if shared:
+            keys, nodes = (nodes * vocab + tokens.view(-1)).unique(return_inverse=True)
+            parents, tokens = keys // vocab, keys % vocab
+        else:
+            parents, tokens, nodes = nodes, tokens.view(-1), everyone[: rows.numel()]
         logits, state = stepper.step(state, parents, tokens)
-        lengths, furthest = lengths[parents] + 1, furthest + 1
+        starts = starts.index_select(0, parents)
         if guide:
             guide.advance(parents, tokens)
+    return columns, heirs
+
+
+def _pick(probs: Tensor, nodes: Tensor | None, points: Tensor) -> tuple[Tensor, Tensor]:
+    """The token at each row's point of its node's distribution, and that token's probability: each [rows, 1]."""
+    totals = probs.cumsum(-1) if nodes is None else probs.cumsum(-1).index_select(0, nodes)
+    tokens = torch.searchsorted(totals, points.mul_(totals[:, -1:]), right=True)
+    return tokens, probs.gather(1, tokens) if nodes is None else probs.take(nodes[:, None] * probs.shape[1] + tokens)
 
 
 def draw_many(
@@ -127,18 +172,26 @@ def _spaced(nodes: Tensor, generator: torch.Generator | None) -> Tensor:
     return ((ranks + offsets[nodes]) / sizes[nodes]).clamp_(max=1 - 2**-24)[:, None]
 
 
-def _traced(
-    columns: list[tuple[Tensor, Tensor]], heirs: dict[int, tuple[Tensor, Tensor]]
-) -> list[tuple[Tensor, Tensor]]:
-    """The columns with each row's own line of ancestors in it, followed back from the last step."""
-    everyone = torch.arange(len(columns[0][0]), device=columns[0][0].device)
-    lines, traced = everyone, []
-    for step, (tokens, log_probs) in reversed(list(enumerate(columns))):
-        traced.append((tokens[lines], log_probs[lines]))
+def _assembled(columns: list[Column], heirs: Heirs) -> Samples:
+    rows, tokens, chances = zip(*columns, strict=True)
+    total, time = len(rows[0]), len(columns)
+    steps = np.repeat(np.arange(time), [part.numel() for part in rows])
+    places = torch.cat(rows) * time + torch.from_numpy(steps).to(rows[0].device, non_blocking=True)
+    tables = [
+        values.new_zeros(total * time).index_copy_(0, places, values.view(-1)).view(total, time)
+        for values in (torch.cat(tokens), torch.cat(chances).log_())
+    ]
+    if heirs:
+        lines = _lines(rows[0], time, heirs)
+        tables = [table.gather(0, lines) for table in tables]
+    return Samples(*tables)
+
+
+def _lines(everyone: Tensor, time: int, heirs: Heirs) -> Tensor:
+    """[rows, time]: each row's ancestor at each step, followed back from the last."""
+    line, lines = everyone, []
+    for step in reversed(range(time)):
+        lines.append(line)
         if step in heirs:
-            lines = everyone.index_copy(0, *heirs[step])[lines]
-    return traced[::-1]
-
-
-def _spread(values: Tensor, rows: Tensor, total: int) -> Tensor:
-    return values if len(rows) == total else values.new_zeros(total).index_copy_(0, rows, values)
+            line = everyone.index_copy(0, *heirs[step])[line]
+    return torch.stack(lines[::-1], 1)

@@ -1,17 +1,21 @@
 """One step of a generator for many rows, without gradients: the inner loop of the sampling engine."""
 
 from collections.abc import Callable
+from functools import partial
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from xxhash import xxh3_128
 
-from hf_monkey.models.network import GeneratorNetwork, LstmTables, State
-from hf_monkey.models.network_lstm import has_bfloat16_kernels
+from hf_monkey.models.network import GeneratorNetwork, LstmTables, State, keeps_shapes
+from hf_monkey.models.network_lstm import LstmNetwork, has_bfloat16_kernels
 from hf_monkey.models.specs import BOS
 
 BLOCK = 2**18  # gate values worked on at once, so that they stay in a core's cache
 ROW_GROUP = 16  # oneDNN compiles and keeps a kernel for each number of rows, so those come in groups
+FEW_ROWS = 32  # but not so few, for which filling a group costs as much as the step
 
 
 class Stepper:
@@ -28,7 +32,7 @@ class Stepper:
 
         There is a row for each start token of `openers`, or else one for the plain start token.
         """
-        tokens = (torch.tensor([BOS]) if openers is None else openers).to(self.device)[None]
+        tokens = (torch.tensor([BOS]) if openers is None else openers).to(self.device, non_blocking=True)[None]
         if prefix is not None:
             tokens = torch.cat([tokens, prefix.to(self.device)[:, None].expand(-1, tokens.shape[1])])
         logits, state = self.model.read(tokens)
@@ -40,58 +44,90 @@ class Stepper:
         return logits[0], state
 
 
-class LstmStepper(Stepper):
-    """Steps a snapshot of the LSTM's weights, rearranged so that a step is one product and a few passes."""
+class PackedLstm:
+    """A snapshot of the LSTM's weights, rearranged so that a step is one product and a few passes."""
 
-    def __init__(self, model: GeneratorNetwork, tables: LstmTables, dtype: torch.dtype) -> None:
-        super().__init__(model)
+    def __init__(self, tables: LstmTables, dtype: torch.dtype) -> None:
         self.dtype, self.size = dtype, len(tables.start)
         # tanh(x) = 2 sigmoid(2x) - 1, so with the cell's rows doubled, one sigmoid serves all four gates.
-        double = torch.tensor([1.0, 1.0, 2.0, 1.0], device=self.device).repeat_interleave(self.size)
+        double = tables.start.new_ones(4 * self.size, dtype=torch.float32)
+        double[2 * self.size : 3 * self.size] = 2
         self.token_gates = (tables.token_gates * double).to(dtype)
         self.label_gates = (tables.label_gates * double).to(dtype)
         self.label_features = tables.label_features.to(dtype)
         self.recurrent = _frozen(tables.recurrent * double[:, None], None, dtype)
-        *self.dense, self.output = (_frozen(weight, bias, dtype) for weight, bias in tables.layers)
+        *dense, output = tables.layers
+        self.layers = [*(_frozen(*layer, dtype, relu=True) for layer in dense), _frozen(*output, dtype)]
+
+    def step(self, state: State, parents: Tensor, tokens: Tensor) -> State:
+        """The logits, and then the parts of the new state."""
+        h, c, *label = (part.index_select(0, parents) for part in state)
+        if h.dtype != self.dtype:
+            h, c = h.to(self.dtype), c.to(self.dtype)
+        gates = self.recurrent(h).add_(self.token_gates.index_select(0, tokens))
+        if label:
+            gates += self.label_gates.index_select(0, label[0])
+        admit, forget, cell, show = gates.sigmoid_().chunk(4, dim=1)
+        c.mul_(forget).sub_(admit).addcmul_(admit, cell, value=2)
+        h = show.neg().addcmul_(show, (c + c).sigmoid_(), value=2)
+        features = h + self.label_features.index_select(0, label[0]) if label else h
+        for layer in self.layers:
+            features = layer(features)
+        return features.float(), h, c, *label
+
+
+class LstmStepper(Stepper):
+    """Steps a `PackedLstm`, on a CPU in blocks of the sizes that suit it."""
+
+    def __init__(self, model: GeneratorNetwork, packed: PackedLstm) -> None:
+        super().__init__(model)
+        self.packed, self.casing = packed, model.casing
+        self.block = max(BLOCK // (4 * packed.size * ROW_GROUP), 1) * ROW_GROUP
 
     def step(self, state: State, parents: Tensor, tokens: Tensor) -> tuple[Tensor, State]:
-        wanted = len(tokens)
-        rows = wanted + -wanted % ROW_GROUP
-        if rows > wanted:
-            parents, tokens = F.pad(parents, (0, rows - wanted)), F.pad(tokens, (0, rows - wanted))
-        labels = state[2].index_select(0, parents) if self.config.labels else None
-        h, c = torch.empty(2, rows, self.size, dtype=self.dtype, device=self.device)
-        logits = torch.empty(rows, self.config.vocab_size, device=self.device)
-        block = max(BLOCK // (4 * self.size * ROW_GROUP), 1) * ROW_GROUP if self.device.type == "cpu" else rows
-        for start in range(0, rows, block):
-            part = slice(start, start + block)
-            old_h, old_c = (old.index_select(0, parents[part]).to(self.dtype) for old in state[:2])
-            gates = self.recurrent(old_h).add_(self.token_gates.index_select(0, tokens[part]))
-            if labels is not None:
-                gates += self.label_gates.index_select(0, labels[part])
-            admit, forget, cell, show = gates.sigmoid_().chunk(4, dim=1)
-            torch.addcmul(old_c.mul_(forget).sub_(admit), admit, cell, value=2, out=c[part])
-            torch.addcmul(show.neg(), show, (c[part] + c[part]).sigmoid_(), value=2, out=h[part])
-            features = h[part] if labels is None else h[part] + self.label_features.index_select(0, labels[part])
-            for layer in self.dense:
-                features = layer(features).relu_()
-            logits[part] = self.output(features)
-        if self.model.casing:
-            logits = self.model.casing(logits, tokens)
-        state = (h, c) if labels is None else (h, c, labels)
-        return logits[:wanted], tuple(part[:wanted] for part in state)
+        whole = tokens.numel() <= FEW_ROWS or keeps_shapes(self.device)
+        outputs = (self.packed.step if whole else self._in_blocks)(state, parents, tokens)
+        return self.casing(outputs[0], tokens) if self.casing else outputs[0], outputs[1:]
+
+    def _in_blocks(self, state: State, parents: Tensor, tokens: Tensor) -> State:
+        rows = len(tokens)
+        parents, tokens = (F.pad(part, (0, -rows % ROW_GROUP)) for part in (parents, tokens))
+        if rows <= self.block:
+            return tuple(part[:rows] for part in self.packed.step(state, parents, tokens))
+        blocks = map(partial(self.packed.step, state), parents.split(self.block), tokens.split(self.block))
+        return tuple(torch.cat(parts)[:rows] for parts in zip(*blocks, strict=True))
+
+
+_latest: WeakKeyDictionary[GeneratorNetwork, tuple[object, PackedLstm]] = WeakKeyDictionary()
 
 
 def stepper_for(model: GeneratorNetwork, dtype: torch.dtype = torch.float32) -> Stepper:
-    tables = model.lstm_tables()
-    return LstmStepper(model, tables, dtype) if tables else Stepper(model)
+    """Packing costs as much as drawing a few texts, so on a CPU it is kept for as long as the weights are the same."""
+    if not isinstance(model, LstmNetwork):
+        return Stepper(model)
+    key = object() if keeps_shapes(model.device) else (dtype, _digest(model))
+    packed_for, packed = _latest.get(model, (None, None))
+    if packed is None or packed_for != key:
+        _latest[model] = key, (packed := PackedLstm(model.lstm_tables(), dtype))
+    return LstmStepper(model, packed)
 
 
-def _frozen(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
+def _digest(model: GeneratorNetwork) -> bytes:
+    """Of the weights' own bytes, since a tensor's version misses what is written through `.data`."""
+    digest = xxh3_128()
+    for weights in model.parameters():
+        digest.update(weights.detach().contiguous().view(torch.uint8).numpy().data)
+    return digest.digest()
+
+
+def _frozen(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, relu: bool = False) -> Callable[[Tensor], Tensor]:
     """A linear layer with fixed weights. On a CPU they are packed once for oneDNN, as `torch.compile` would."""
-    weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
+    weight, bias = weight.to(dtype, copy=True), None if bias is None else bias.to(dtype, copy=True)
     onednn = weight.is_cpu and torch.backends.mkldnn.is_available()
-    if not onednn or (dtype == torch.bfloat16 and not has_bfloat16_kernels()):
-        return lambda inputs: F.linear(inputs, weight, bias)
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
-    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+    if onednn and (dtype != torch.bfloat16 or has_bfloat16_kernels()):
+        packed, linear = (
+            torch.ops.mkldnn._reorder_linear_weight(weight, 256),
+            torch.ops.mkldnn._linear_pointwise.default,
+        )
+        return lambda inputs: linear(inputs, packed, bias, "relu" if relu else "none", [], "")
+    return lambda inputs: F.linear(inputs, weight, bias).relu_() if relu else F.linear(inputs, weight, bias)

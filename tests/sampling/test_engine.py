@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -75,3 +76,18 @@ def test_scoring_takes_the_longest_text_and_refuses_what_it_cannot_score():
     for texts, cause in ((["a" * 10_001], "10,000"), ([3], "int")):
         with pytest.raises(MonkeyError, match=cause):
             monkey.score(texts)
+
+
+@pytest.mark.parametrize("through_data", [False, True])
+def test_samples_follow_every_change_of_the_weights(through_data):
+    monkey = tiny()
+    for weights in monkey.model.parameters():
+        before = draw(stepper_for(monkey.model), 20, 6, torch.Generator().manual_seed(0))
+        with torch.no_grad():
+            (weights.data if through_data else weights).add_(torch.rand_like(weights))
+        after, afresh = (
+            draw(stepper_for(model), 20, 6, torch.Generator().manual_seed(0))
+            for model in (monkey.model, copy.deepcopy(monkey.model))
+        )
+        assert torch.equal(after.log_probs, afresh.log_probs)
+        assert not torch.equal(after.log_probs, before.log_probs)
