@@ -15,6 +15,7 @@ from hf_monkey.sampling.scoring import text_nats
 from hf_monkey.text.examples import clean
 
 SHOWN = 12  # labels named in a complaint
+PAIRS = 2**15  # of a text and a label, scored at once
 
 
 def opener_of(config: GeneratorSpec, label: str | None) -> int:
@@ -39,12 +40,13 @@ def opener_of(config: GeneratorSpec, label: str | None) -> int:
 def likeliest_labels(model: GeneratorNetwork, texts: Encoded) -> list[str]:
     """By Bayes' rule, with each label's share of the examples as its prior."""
     config = model.config
-    best, choices = np.full(len(texts), -np.inf), np.zeros(len(texts), dtype=int)
-    with progress_bar("Trying each label", shown=len(texts.ids) * len(config.labels) > 10**6) as advance:
-        for number, (label, examples) in enumerate(zip(config.labels, config.label_counts, strict=True)):
-            labelled = replace(texts, openers=np.full(len(texts), config.start_token(label)))
-            log_joint = np.log(max(examples, 1)) - text_nats(model, labelled)
-            choices[log_joint > best] = number
-            best = np.maximum(best, log_joint)
-            advance(number / len(config.labels))
+    openers = np.array([config.start_token(label) for label in config.labels])
+    log_priors, choices = np.log(np.maximum(config.label_counts, 1)), []
+    size = max(PAIRS // len(openers), 1)
+    with progress_bar("Trying each label", shown=len(texts.ids) * len(openers) > 10**6) as advance:
+        for first in range(0, len(texts), size):
+            rows = np.arange(first, min(first + size, len(texts)))
+            pairs = replace(texts.subset(rows.repeat(len(openers))), openers=np.tile(openers, len(rows)))
+            choices += (log_priors - text_nats(model, pairs).reshape(len(rows), -1)).argmax(1).tolist()
+            advance(len(choices) / len(texts))
     return [config.labels[choice] for choice in choices]
