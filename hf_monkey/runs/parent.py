@@ -50,5 +50,5 @@ def adapted(base: Monkey, letters: Alphabet, corpus: Examples) -> Monkey:
     assert isinstance(base.model, MonkeyForCausalLM)
     model = adapt(base.model, base.alphabet, letters, corpus.texts, corpus.labels)
     # The fewer the examples, the more of the model's spread is mere doubt, which reads as noise.
-    model.config.default_temperature = round(float(np.interp(len(corpus), [100, 3000], [0.7, 1.0])), 1)
+    model.config.default_temperature = round(float(np.interp(len(corpus), [60, 300, 5000], [0.6, 0.7, 1.0])), 1)
     return Monkey(model, letters, record=Record(corpora=[], from_base=True))
