@@ -26,7 +26,7 @@ class GuidedSource:
         lengths = (pilot != PAD).sum(1).float()
         shortest = int(self.tracker.automaton.shortest()[START]) - self.tracker.skipped
         frequencies = pilot[pilot != PAD].bincount(minlength=source.alphabet.vocab_size).float()
-        self.look_ahead = LookAhead(self.tracker, frequencies)
+        self.look_ahead = LookAhead(self.tracker, frequencies, int(lengths.mean()))
         self._survey(shortest + int(lengths.quantile(0.98)))
 
         length = shortest + float(lengths.mean())

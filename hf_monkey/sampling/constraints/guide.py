@@ -87,7 +87,11 @@ class Survey(Particles):
 class WishGuide(Particles):
     """Favours each move by the chance of meeting the wish after it, and then picks the samples."""
 
+    negligible = 1e-3  # the rows that still run are given up once they have less than this share of the weight
+
     def favours(self, shares: Tensor, rows: Tensor, nodes: Tensor) -> Tensor:
+        if self.log_weights.softmax(0)[rows].sum() < self.negligible:
+            return torch.full_like(shares, -math.inf)
         return self.look_ahead.after(self.step, self.states)
 
     def pick(self, fewest: int, most: int) -> Tensor:
@@ -103,6 +107,7 @@ class DistinctGuide(WishGuide):
     """For texts that must differ. Where a few answers have nearly all the weight, the runners-up are wanted too."""
 
     uneven = (1 / 32, 1 / 3)  # past that, resampling would leave only twins of the few
+    negligible = 1e-6
 
     def ranked(self) -> Tensor:
         """All rows that have any weight, as if drawn by it without replacement."""

@@ -14,16 +14,17 @@ from hf_monkey.models.specs import FIRST_CHAR
 from hf_monkey.sampling.constraints.tracker import Tracker
 
 EVENTS, MOST_POOLED = 2.0, 300.0  # a state's other lengths count as the texts that make a move so often, up to a limit
-HOPE = 0.5  # every state is granted this share of the chance at the start
+HOPE = 0.25  # every state is granted this share of the chance at the start
 UNSEEN = 1e-12  # the tokens' plain frequencies count as this many texts, which keeps every move possible
 
 
 class LookAhead:
     """A move is a class of characters or, after the last of those, the end."""
 
-    def __init__(self, tracker: Tracker, frequencies: Tensor) -> None:
+    def __init__(self, tracker: Tracker, frequencies: Tensor, usual_length: int) -> None:
         """`frequencies` [vocab] of the tokens stand in for states in which no text was seen."""
         self.tracker, self.n_moves = tracker, tracker.table.shape[1] + 1
+        self.usual_length = usual_length
         self.moves = tracker.classes.clone()  # [vocab]
         self.moves[:FIRST_CHAR] = self.n_moves - 1
         usual = self.by_move(frequencies[None] + 0.1)[0]
@@ -54,9 +55,9 @@ class LookAhead:
             shares = _blend(pooled, trust, self._seen[step]) if step in self._seen else pooled
             self._log_chances[step] = (shares.log() + self.after(step, slice(None))).logsumexp(1)
         # A rare opening may hold much of the wish's chance, as "solilo" does for "quiz", and no particle may have met
-        # it yet. So no state looks much worse than the start, which keeps some particles searching.
-        hopeless = self._log_chances == -math.inf
-        self._log_chances.clamp_(min=self.log_chance + math.log(HOPE)).masked_fill_(hopeless, -math.inf)
+        # it yet. So up to a usual length no state looks much worse than the start, and some particles search on.
+        early = self._log_chances[: self.usual_length + 1]
+        early.copy_(early.clamp(min=self.log_chance + math.log(HOPE)).where(early.isfinite(), early))
 
     @property
     def log_chance(self) -> float:
