@@ -1,5 +1,6 @@
 """One run, as each of its processes does it: what is checked and put together before the stages, and after them."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +26,7 @@ from hf_monkey.runs.recipe import as_recipe, choose, migrated
 from hf_monkey.runs.settings import Place, Settings
 from hf_monkey.runs.short_lists import Choice, choose_start
 from hf_monkey.runs.signals import StopRequest, on_signals
+from hf_monkey.runs.speed import operations_per_second
 from hf_monkey.runs.world import World, precision_for
 from hf_monkey.stages import Stages
 
@@ -56,7 +58,9 @@ class Job:
         if choice.loss is not None:
             record.figures = {"held_out_loss": choice.loss}
         start: Any = parent and parent.model
-        settings = plan(settings, data, start)
+        timed = settings.mle and settings.lstm and settings.lstm.max_seconds
+        speed = sum(world.gather(operations_per_second(world.device, dtype))) if timed else math.inf
+        settings = plan(settings, data, start, speed)
         rewards = WeightedRewards(settings.second.rewards if settings.second else (), data.examples.texts)
 
         identity: dict[str, Any] = {"settings": as_recipe(settings), "corpus": data.digest, "processes": world.size}

@@ -80,6 +80,8 @@ class TrainKeywords(TypedDict, total=False):
     window_widths: int | Sequence[int] | None
     word_window: bool | None
     table_learning_rate: float | None
+    minibatches: int | None
+    start_from_counts: bool | None
     rollouts: int | None
     rollout_keep: float | None
 

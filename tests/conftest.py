@@ -35,7 +35,7 @@ def markov(tmp_path_factory):
 def gan(tmp_path_factory):
     """A SeqGAN run on invented lines, after too little MLE to spell."""
     folder = tmp_path_factory.mktemp("gan") / "model"
-    return hf_monkey.train(LINES[:800], folder, method="seqgan", epochs=3, steps=80, discriminator_steps=40, **QUICK)
+    return hf_monkey.train(LINES[:800], folder, method="seqgan", epochs=3, steps=30, discriminator_steps=30, **QUICK)
 
 
 @pytest.fixture(scope="session")

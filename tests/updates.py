@@ -31,6 +31,7 @@ from hf_monkey.training.seqgan_characters import train_seqgan_by_character
 
 RAW = {"scale_rewards": False, "repeat_penalty": False}
 HEADS = {"window_widths": (2, 3), "word_window": True, "discriminator_steps": 0, "discriminator_batches": 0}
+ONE_UPDATE = {**HEADS, "minibatches": 1, "table_learning_rate": 0.04}
 
 
 class Bench:
@@ -92,7 +93,7 @@ def gradients_on_my_share():
     """Of REINFORCE, SeqGAN and both heads. The first process gets fewer texts, and far fewer characters."""
     texts = ["a", "cb", "abcabcabc", "ccccab", "babababcc"]
     reinforce = Bench(tiny(), ReinforceSettings, lambda text: np.sin(len(text)), kl_weight=0.3)
-    seqgan = Bench(tiny(), CharacterSettings, anchor_weight=0.5, **HEADS)
+    seqgan = Bench(tiny(), CharacterSettings, anchor_weight=0.5, **ONE_UPDATE)
     world = seqgan.world
     batch = seqgan.batch(texts if world.size == 1 else [texts[:2], texts[2:]][world.rank])
     for bench in (reinforce, seqgan):

@@ -48,6 +48,9 @@ class Clock:
             self.step = self.reported = 0
             self.timed = self.reporting_seconds = 0.0
 
+    def has_begun(self, stage: str) -> bool:
+        return stage in (self.stage, *self.done)
+
     def read_time(self) -> tuple[float, bool]:
         """The share of the stage's time that is gone, its last report included, and whether reports take too much."""
         if not self.allowed:

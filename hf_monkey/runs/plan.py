@@ -22,26 +22,29 @@ from hf_monkey.runs.settings import (
     SeqganSettings,
     Settings,
 )
+from hf_monkey.runs.speed import operations
 from hf_monkey.text.examples import MAX_LENGTH, are_words, thinned
 
 SHAPE = ("embedding_size", "hidden_size", "dense_sizes")
 DROPOUTS = ("dropout", "dense_dropout", "weight_dropout")
 FEWEST_FOR_SEQGAN = 100
 LARGE_ALPHABET = 500
-FLOPS = 3e11  # what two cores are taken to do in a second, to size a model for a time limit
+TOKENS_A_WEIGHT = 3  # a model that cannot see so many in its time loses to a smaller one
 Part = TypeVar("Part", bound=Options)
 
 
-def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None) -> Settings:
+def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None, speed: float = math.inf) -> Settings:
+    """`speed` is in operations a second, and matters only under a time limit."""
     given = replace(given, common=replace(given.common, casing=data.cased))
     lstm, mle, second = given.lstm, given.mle, given.second
     if lstm is None:
         return given
     tokens, vocab = len(data.train.ids), data.alphabet.vocab_size
-    all_time = lstm.max_seconds if mle and mle.use_all_time else None
-    lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, all_time))
+    budget = speed * (lstm.max_seconds or math.inf) / (2 if second else 1)  # operations for MLE
+    all_time = bool(mle and mle.use_all_time)
+    lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, budget, all_time))
     if mle:
-        chosen = _schedule(lstm, mle, tokens, vocab, fine_tunes=parent is not None)
+        chosen = _schedule(lstm, mle, tokens, vocab, budget, fine_tunes=parent is not None)
         lstm, mle = _filled(lstm, chosen), _filled(mle, chosen)
     if second:
         second = _filled(second, _second_stage(second, data, parent))
@@ -78,10 +81,12 @@ def build_model(settings: Settings, data: Data, parent: MonkeyForCausalLM | None
     return model
 
 
-def _schedule(s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, fine_tunes: bool) -> dict[str, Any]:
+def _schedule(
+    s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, fine_tunes: bool
+) -> dict[str, Any]:
     # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
     epochs = min(8 if vocab > LARGE_ALPHABET else 30, 3.6e6 * (tokens / 1.5e5) ** (1 / 3) / tokens)
-    affordable = (s.max_seconds or math.inf) * FLOPS / (_flops(s.hidden_size, vocab) * tokens)
+    affordable = budget / (operations(s.hidden_size, vocab) * tokens)
     epochs = float(f"{affordable if mle.use_all_time else epochs:.2g}")
 
     # The more often a text is seen, the more must be done against learning it by heart. A large corpus does not fit
@@ -115,14 +120,19 @@ def _second_stage(s: PolicySettings, data: Data, parent: MonkeyForCausalLM | Non
         )
     # In lines, a word that the corpus lacks is a mistake. Among names it is the point, so the touch is lighter.
     lines = not are_words(thinned(data.examples.texts, 100_000))
-    updates = min(800 if lines else 300, max(4e6 / (s.policy_batch_size * data.train.sizes.mean()), 100))
+    steps = min(240 if lines else 100, max(2.4e6 / (s.policy_batch_size * data.train.sizes.mean()), 30))
+    word_window = lines if s.word_window is None else s.word_window
     return chosen | {
-        "steps": int(updates),
+        "steps": int(steps),
+        "minibatches": int(np.clip(s.policy_batch_size // 64, 1, 4)),
         "keep_better": isinstance(s, CharacterSettings) and s.steps is None,
         "anchor_weight": 0.6 if lines else 2.0,
         "anchor_temperature": 0.65 if lines else 0.9,
         "window_widths": (2,) if lines else (2, 3, 4),
-        "word_window": lines,
+        "word_window": word_window,
+        "start_from_counts": word_window,
+        "discriminator_steps": 20 if word_window else 100,
+        "table_learning_rate": 0.02 if word_window else 0.04,
     }
 
 
@@ -133,12 +143,14 @@ def _max_length(data: Data, parent: MonkeyForCausalLM | None) -> int:
     return min(int(sizes.max()) * 3 // 2, 2 * int(np.quantile(sizes, 0.99)), MAX_LENGTH)
 
 
-def _shape(tokens: int, vocab: int, seconds: float | None) -> dict[str, Any]:
+def _shape(tokens: int, vocab: int, budget: float, all_time: bool) -> dict[str, Any]:
     if vocab > LARGE_ALPHABET:  # the output layer is most of the model, and a dense layer before it does harm
         return {"embedding_size": 127, "hidden_size": 128 if tokens < 2e4 else 256, "dense_sizes": ()}
     hidden = 128 if tokens < 1e4 else 256 if tokens < 2.2e5 else 384
-    if seconds:  # the widest that still sees the corpus 30 times
-        fits = [size for size in (384, 512, 640) if 30 * tokens * _flops(size, vocab) <= seconds * FLOPS]
+    while hidden > 128 and TOKENS_A_WEIGHT * operations(hidden, vocab) ** 2 / 6 > budget:
+        hidden -= 128
+    if all_time:  # the widest that still sees the corpus 30 times
+        fits = [size for size in (384, 512, 640) if 30 * tokens * operations(size, vocab) <= budget]
         hidden = max([hidden, *fits])
     # The LSTM has one more input than the embedding, which makes a power of two.
     return {"embedding_size": 31, "hidden_size": hidden, "dense_sizes": (512 if hidden > 256 else 256,)}
@@ -153,11 +165,6 @@ def _shape_of(parent: MonkeyConfig, given: LstmSettings) -> dict[str, Any]:
                 f"{getattr(given, key)}. Give the model's value, or leave out {named('from_model')}."
             )
     return shape
-
-
-def _flops(hidden: int, vocab: int) -> float:
-    """Of training on one token, roughly."""
-    return 6 * (4 * hidden * (hidden + 32) + 512 * hidden + 256 * vocab)
 
 
 def _filled(part: Part, chosen: dict[str, Any]) -> Part:

@@ -17,6 +17,7 @@ from hf_monkey.rewards.spec import combine
 from hf_monkey.runs.settings import (
     EVERY,
     SEQGANS,
+    CharacterSettings,
     Common,
     LstmSettings,
     MarkovSettings,
@@ -59,11 +60,12 @@ def read_recipe(name: str) -> dict[str, Any]:
 
 
 def migrated(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """Format 1 listed the settings of every method. This keeps those that its run used."""
+    """Format 1 listed the settings of every method. This keeps those that its run used, and adds newer ones."""
     if not {"order", "rollout_keep"} <= recipe.keys():
         return dict(recipe)
     used = declarations(*_parts(recipe).values())
-    return {"casing": False} | {key: value for key, value in recipe.items() if key in used}
+    as_then = {"casing": False, "minibatches": 1, "start_from_counts": False, **recipe}
+    return {key: value for key, value in as_then.items() if key in used}
 
 
 def with_recipe(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -181,5 +183,7 @@ def _check(settings: Settings, place: Place) -> None:
         raise MonkeyError(
             f"{named('filter_widths')} and {named('filter_counts')} need the same number of values, and at least one."
         )
+    if isinstance(second, CharacterSettings) and 2 * (second.minibatches or 1) > second.policy_batch_size:
+        raise MonkeyError(f"A minibatch needs two samples. Lower {named('minibatches')}.")
     if isinstance(second, SeqganSettings) and second.window_widths == ():
         raise MonkeyError(f"{named('window_widths')} needs at least one width.")

@@ -7,7 +7,7 @@ import numpy as np
 from hf_monkey.console import indented, table
 from hf_monkey.evaluation.metrics import mean_chrf
 from hf_monkey.evaluation.report import curve
-from hf_monkey.evaluation.sweep import TEMPERATURES, Yardstick, compare, sweep
+from hf_monkey.evaluation.sweep import Yardstick, compare, sweep
 from hf_monkey.models import MonkeyForSequenceClassification
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.monkey import Monkey
@@ -23,6 +23,7 @@ from hf_monkey.sampling.scoring import loss_on
 from hf_monkey.text.examples import thinned
 
 MOST_MEASURED, MOST_COMPARED = 1000, 4000  # samples
+TEMPERATURES = (0.4, 0.6, 0.7, 0.85, 1.0)
 
 
 def announcement(settings: Settings, model: MonkeyGenerator, world: World, clock: Clock) -> str:
@@ -65,7 +66,7 @@ def after_seqgan(
     """SeqGAN's model against its own start. The effort follows the number of samples that it was `trained_on`."""
     if not result.pretrained:
         return replace(result, discriminator=discriminator)
-    n = int(np.clip(trained_on // 25, 100, MOST_COMPARED))
+    n = int(np.clip(trained_on // 30, 100, MOST_COMPARED))
     corpus, held_out = [*thinned(data.examples.texts), *data.held_out.texts], thinned(data.held_out.texts, 50 * n)
     yardstick = Yardstick(corpus, corpus, "the corpus", data.alphabet.chars)
     models = {"the pretrained model": result.pretrained, "SeqGAN": result.final}

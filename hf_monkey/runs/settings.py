@@ -100,8 +100,8 @@ class PolicySettings(Options):
     """What the second stages share. Each may give these another default."""
 
     rewards: tuple[Any, ...] = option((), f"{USAGE}, each with an optional =WEIGHT. Repeatable.", flags=("--reward",))
-    steps: int = _policy(None, "Updates of the second stage.", 0)
-    policy_batch_size: int = _policy(256, "Samples for an update, over all processes.", 2, 2**16)
+    steps: int = _policy(None, "Steps of the second stage.", 0)
+    policy_batch_size: int = _policy(256, "Samples in a step, over all processes.", 2, 2**16)
     max_length: int = _policy(None, "The most characters in a sample.", 1, MAX_LENGTH)
     policy_learning_rate: float = _policy(3e-3, "Adam's rate.", 1e-9)
     policy_momentum: float = _policy(0.9, "Adam's beta1.", 0, 0.999)
@@ -178,11 +178,17 @@ class RolloutSettings(SeqganSettings):
 class CharacterSettings(SeqganSettings):
     title: ClassVar = "the default SeqGAN"
 
+    policy_batch_size: int = 256
+    policy_learning_rate: float = 2.5e-3
     policy_momentum: float = 0.5
     baseline: str = "none"  # the rewards are centred instead
     discount: float = 0.7
     anchor_weight: float = None  # type: ignore[assignment]
     anchor_temperature: float = None  # type: ignore[assignment]
+    discriminator_steps: int = None  # type: ignore[assignment]
+    table_learning_rate: float = None  # type: ignore[assignment]
+    minibatches: int = _seqgan(None, "The updates that one step's samples are split into.", 1, 64)
+    start_from_counts: bool = _seqgan(None, "Start the word window from the corpus's counts.")
 
 
 SEQGANS = {"text": SeqganSettings, "characters": CharacterSettings, "rollouts": RolloutSettings}

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import regex
 import torch
 from torch import Tensor
@@ -18,6 +19,8 @@ from hf_monkey.training.learner import Learner
 from hf_monkey.training.policy import Batch, LogProbs
 
 TOLERATED_RISE = 1.0  # nats that the held-out loss may rise by before the run counts as diverged
+UNSEEN = 0.16  # the odds that a letter is right where no example has it
+MOST_COUNTED = 1_000_000  # characters
 _LETTER = regex.compile(r"[\p{L}\p{M}]")
 
 
@@ -62,12 +65,26 @@ class Discriminator:
         head, contexts = self.positions, self.positions.contexts(generated.batch.tokens)
         F.softplus(-head(real.tokens)[real.mask]).sum().backward()
         assert head.tables.grad is not None
-        slopes = (generated.probs.detach() * self._logits_after(contexts).sigmoid_()).flatten()
-        everything = torch.arange(head.vocab, device=contexts.device)
-        for starts, offsets in zip(contexts.T, [everything] * len(head.widths) + [head.letters], strict=True):
-            head.tables.grad.view(-1).index_add_(0, (starts[:, None] + offsets).flatten(), slopes)
+        self._add(head.tables.grad, contexts, generated.probs.detach() * self._logits_after(contexts).sigmoid_())
         # Adam is to see the sum: a rare window's gradient would vanish beside its epsilon in a mean.
         self.table_optimizer.step(count=0)
+
+    @torch.no_grad()
+    def start_from_counts(self, policy: Learner) -> None:
+        """Set the word window to its log odds, which gradients would need hundreds of steps to find for rare words.
+
+        They compare how often a letter follows in the examples with how often the generator would write it there.
+        """
+        head, corpus, world = self.positions, policy.corpus, self.run.world
+        counts = torch.zeros(2, *head.tables.shape, device=world.device)
+        rows = np.arange(len(corpus))[:: len(corpus.ids) // MOST_COUNTED + 1][world.rank :: world.size]
+        for start in range(0, len(rows), policy.batch_size):
+            real = policy.batch_of(corpus, rows[start : start + policy.batch_size])
+            contexts = head.contexts(real.tokens)
+            self._add(counts[0], contexts, F.one_hot(real.tokens[real.mask], head.vocab).float())
+            self._add(counts[1], contexts, policy.log_probs(real).probs)
+        seen, expected = world.sum(counts[:, -1].contiguous())
+        head.tables[-1] = ((seen + UNSEEN * expected + 1e-6) / ((1 + UNSEEN) * expected + 1e-6)).log().clamp(max=0)
 
     @torch.no_grad()
     def accuracy(self, generated: Batch) -> dict[str, float]:
@@ -97,6 +114,13 @@ class Discriminator:
             return total
 
         optimizer.step(loss)
+
+    def _add(self, tables: Tensor, contexts: Tensor, values: Tensor) -> None:
+        """Add `values` [tokens, vocab] to the entry of each character after each of the `contexts`."""
+        head = self.positions
+        everything = torch.arange(head.vocab, device=contexts.device)
+        for starts, offsets in zip(contexts.T, [everything] * len(head.widths) + [head.letters], strict=True):
+            tables.view(-1).index_add_(0, (starts[:, None] + offsets).flatten(), values.flatten())
 
     @torch.no_grad()
     def _logits_after(self, contexts: Tensor) -> Tensor:

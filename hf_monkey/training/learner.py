@@ -27,9 +27,9 @@ class Learner(Policy):
     def sample(self, n: int | None = None) -> Batch:
         return super().sample(n or self.batch_size)
 
-    def examples(self, random: np.random.Generator) -> Batch:
+    def examples(self, random: np.random.Generator, n: int | None = None) -> Batch:
         """A batch of the corpus."""
-        return self.batch_of(self.corpus, random.integers(len(self.corpus), size=self.batch_size))
+        return self.batch_of(self.corpus, random.integers(len(self.corpus), size=n or self.batch_size))
 
     def penalties(self, log_probs: LogProbs, step: Step) -> tuple[Tensor, Tensor]:
         """What holds the policy near its start, weighted: the KL [texts, time], and the sum of the anchors."""

@@ -29,6 +29,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.tokens)
 
+    def split(self, parts: int) -> list["Batch"]:
+        openers = [None] * parts if self.openers is None else self.openers.tensor_split(parts)
+        return [Batch(*part, self.alphabet) for part in zip(self.tokens.tensor_split(parts), openers, strict=True)]
+
     @cached_property
     def mask(self) -> Tensor:
         return self.tokens != PAD

@@ -20,31 +20,35 @@ WORST = -4.0
 def train_seqgan_by_character(
     run: Run, policy: Learner, discriminator: Discriminator, judge: Judge, settings: CharacterSettings
 ) -> None:
+    if settings.start_from_counts and not run.clock.has_begun("discriminator"):
+        discriminator.start_from_counts(policy)
     pretrain(run, policy, discriminator, settings)
     tolerated = tolerated_loss(run, policy)
 
     for step in run.steps("seqgan", settings.steps):
-        # The generator's step.
-        batch = policy.sample()
-        log_probs = policy.log_probs(batch)
-        rewards = log_probs.expectation(discriminator.position_logits(batch).clamp(WORST, 0))  # [texts, time]
-        mean = run.world.mean(rewards.detach().sum(), log_probs.mask.sum())
-        rewards = rewards - mean * log_probs.mask  # centred, or a text would be punished for its length
-        extra, figures = extra_rewards(judge, batch)
+        # Sampling has a cost for each character of the longest text, so one draw serves several updates.
+        for number, batch in enumerate(policy.sample().split(settings.minibatches)):
+            # The generator's step.
+            log_probs = policy.log_probs(batch)
+            rewards = log_probs.expectation(discriminator.position_logits(batch).clamp(WORST, 0))  # [texts, time]
+            mean = run.world.mean(rewards.detach().sum(), log_probs.mask.sum())
+            rewards = rewards - mean * log_probs.mask  # centred, or a text would be punished for its length
+            extra, figures = extra_rewards(judge, batch)
 
-        kl, anchors = policy.penalties(log_probs, step)
-        returns = still_to_come(rewards - kl, settings.discount) + extra[:, None]
-        advantages = policy.advantages(returns, batch, settings.baseline)
-        loss = -rewards.sum() - (advantages * log_probs.chosen).sum() + kl.sum() + anchors
-        policy.descend(loss, batch, step)
+            kl, anchors = policy.penalties(log_probs, step)
+            returns = still_to_come(rewards - kl, settings.discount) + extra[:, None]
+            advantages = policy.advantages(returns, batch, settings.baseline)
+            loss = -rewards.sum() - (advantages * log_probs.chosen).sum() + kl.sum() + anchors
+            policy.descend(loss, batch, step)
 
-        if step.reports:
-            figures |= {"reward": mean, **discriminator.accuracy(batch)}
-            run.monitor.keep_unless_broken(figures | policy.figures(log_probs), tolerated)
+            if step.reports and number == 0:
+                figures |= {"reward": mean, **discriminator.accuracy(batch)}
+                run.monitor.keep_unless_broken(figures | policy.figures(log_probs), tolerated)
 
-        # The discriminator's steps. The samples above serve as its first batch.
-        for number in range(settings.discriminator_batches):
-            real, generated = policy.examples(step.random), policy.log_probs(policy.sample()) if number else log_probs
-            for _ in range(settings.discriminator_epochs):
-                discriminator.learn_characters(real, generated)
+            # The discriminator's steps. The samples above serve as its first batch.
+            for again in range(settings.discriminator_batches):
+                real = policy.examples(step.random, len(batch))
+                generated = policy.log_probs(policy.sample(len(batch))) if again else log_probs
+                for _ in range(settings.discriminator_epochs):
+                    discriminator.learn_characters(real, generated)
     run.monitor.keep_unless_broken(tolerated=tolerated)

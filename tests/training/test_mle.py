@@ -14,7 +14,9 @@ import hf_monkey
 from hf_monkey import MonkeyError
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.specs import BOS, EOS
-from hf_monkey.runs.data import Stream
+from hf_monkey.runs.data import Examples, Stream, split
+from hf_monkey.runs.plan import plan
+from hf_monkey.runs.recipe import choose
 from hf_monkey.runs.world import precision_for
 
 CYRILLIC = [name.translate(str.maketrans("bdklmnrstaeiox", "бдклмнрстаеиох")) for name in NAMES]
@@ -92,6 +94,12 @@ def test_a_run_that_ends_by_the_clock_reports_the_epochs_that_it_made(here, caps
     epochs = monkey.record.settings["epochs"]
     assert epochs == pytest.approx(monkey.history[-1]["step"] * 8 * 32 / characters, rel=0.1)
     assert f"MLE ended after {epochs:g} epochs" in capsys.readouterr().err
+
+
+def test_a_time_limit_sizes_the_model_by_the_machines_speed():
+    data = split(Examples([f"{line} {number}" for line in LINES for number in range(10)]), None, None, learns=True)
+    widths = [plan(choose({"max_seconds": 40}), data, None, speed).lstm.hidden_size for speed in (1e10, 1e11, 1e12)]
+    assert widths == [128, 256, 384]
 
 
 def test_a_time_limit_is_shared_between_the_stages(here):

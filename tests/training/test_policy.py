@@ -5,13 +5,14 @@ import pytest
 import torch
 from support import every_text, plain_log_prob, plain_logits, tiny
 from torch.nn import functional as F
-from updates import HEADS, RAW, Bench, gradient_of
+from updates import HEADS, ONE_UPDATE, RAW, Bench, gradient_of
 
 from hf_monkey import MonkeyError, Policy
 from hf_monkey.models.specs import BOS
 from hf_monkey.runs.judge import Judged
 from hf_monkey.runs.settings import CharacterSettings, ReinforceSettings, RolloutSettings, SeqganSettings
 from hf_monkey.sampling.prefixes import continued
+from hf_monkey.training.discriminator import UNSEEN
 from hf_monkey.training.losses import discounted
 from hf_monkey.training.mixer import train_mixer, with_new_ends
 from hf_monkey.training.reinforce import train_reinforce
@@ -74,7 +75,7 @@ def test_rewards_for_all_characters_give_the_exact_gradient_too():
     monkey = tiny("ab", **SHORT)
     monkey.model.lm_head.bias.data[2] = -1e4  # one length, so that centring the rewards changes nothing
     table = -torch.rand(6, 6, generator=torch.Generator().manual_seed(0))
-    bench = Bench(monkey, CharacterSettings, policy_batch_size=20_000, discount=1.0, **HEADS)
+    bench = Bench(monkey, CharacterSettings, policy_batch_size=20_000, discount=1.0, **ONE_UPDATE)
     heads = bench.discriminator()
     heads.position_logits = lambda batch: table[F.pad(batch.tokens[:, :-1], (1, 0), value=BOS).flatten()]
 
@@ -86,7 +87,7 @@ def test_rewards_for_all_characters_give_the_exact_gradient_too():
 
 
 def test_the_position_heads_gradient_by_hand_is_that_of_autograd():
-    bench = Bench(tiny("aA b"), CharacterSettings, **HEADS)
+    bench = Bench(tiny("aA b"), CharacterSettings, **ONE_UPDATE)
     heads, real, texts = bench.discriminator(), bench.batch(["ab Aa", "b"]), ["Ab a", "aab"]
     generated, head = bench.policy.log_probs(bench.batch(texts)), heads.positions
     head.tables.data.normal_(generator=torch.Generator().manual_seed(0))
@@ -100,6 +101,20 @@ def test_the_position_heads_gradient_by_hand_is_that_of_autograd():
             loss = loss + (next(probs)[written] * F.softplus(head(variants)[:, place])).sum()
     found = gradient_of(heads.table_optimizer, heads.learn_characters, real, generated)
     torch.testing.assert_close(found, flat_gradient(loss, head), atol=1e-5, rtol=1e-4)
+
+
+def test_counts_give_the_word_window_the_odds_of_each_letter_after_each_start_of_a_word():
+    monkey = tiny("ab ")
+    monkey.model.lm_head.weight.data.zero_()
+    monkey.model.lm_head.bias.data[[2, 4, 5, 6]] = 0  # each letter has a chance of a quarter
+    bench = Bench(monkey, CharacterSettings, corpus=["ab"] * 7 + ["b aa"], **ONE_UPDATE)
+    heads = bench.discriminator()
+    heads.start_from_counts(bench.policy)
+    odds = heads.positions(bench.batch(["abb", "aa", "bb"]).tokens).exp()
+    once_for_twice = (1 + 2 * UNSEEN) / (2 + 2 * UNSEEN)
+    never = UNSEEN / (1 + UNSEEN)
+    assert odds[:, 1].tolist() == pytest.approx([1, once_for_twice, never], abs=1e-4)
+    assert odds[0, 2].item() == pytest.approx(never, abs=1e-4)
 
 
 def test_mixers_forced_characters_get_the_mle_loss():

@@ -226,6 +226,7 @@ def test_a_seqgan_that_ends_worse_leaves_the_pretrained_model(names, tmp_path, m
         for weights in (policy.model.get_input_embeddings().weight, *policy.model.lm_head.parameters()):
             weights.data[ids] = weights.data[ids[::-1]]
         run.monitor.keep()
+        run.clock.taken["seqgan"] = 500  # the comparison draws as many samples as after a whole run
 
     monkeypatch.setattr("hf_monkey.stages.train_seqgan_by_character", spoil)
     monkey = steer(names, tmp_path, [], method="seqgan")
