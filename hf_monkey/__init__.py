@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey
     from hf_monkey.training.policy import Policy
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Monkey",
     "MonkeyConfig",

@@ -10,6 +10,7 @@ _HOME, _HUB = tempfile.TemporaryDirectory(), FakeHub()
 os.environ |= {"HF_ENDPOINT": _HUB.url, "HF_HOME": _HOME.name, "HF_HUB_DISABLE_XET": "1"}
 os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1,localhost"}
 os.environ["NLTK_DATA"] = small_dictionaries.write_nltk_data(_HOME.name)  # so NLTK never has to download
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests run in several processes
 for name in ("HF_TOKEN", "HF_HUB_OFFLINE"):
     os.environ.pop(name, None)
 

@@ -32,13 +32,8 @@ SMALL = {
 FLAGS = [word for key, value in SMALL.items() for word in (f"--{key.replace('_', '-')}", str(value))]
 
 
-@pytest.fixture(autouse=True)
-def one_thread(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-
-
-def start(*flags):
-    command = [*COMMAND, "train", "names.txt", *FLAGS, "--checkpoint-seconds", "0", *flags]
+def start(*flags, checkpoint_seconds="0"):
+    command = [*COMMAND, "train", "names.txt", *FLAGS, "--checkpoint-seconds", checkpoint_seconds, *flags]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
 
 
@@ -68,7 +63,7 @@ def without_time(folder):
 )
 def test_after_kills_in_every_stage_resume_ends_as_a_run_left_alone(here, flags, stages):
     points = random.Random(0)
-    assert start("-o", "alone", *flags).wait() == 0
+    assert start("-o", "alone", *flags, checkpoint_seconds="20").wait() == 0
     for stage in stages:
         process = start("-o", "killed", "--resume", *flags)
         wait_for(process, here / "killed", stage, points.randint(2, 10))
@@ -81,7 +76,7 @@ def test_after_kills_in_every_stage_resume_ends_as_a_run_left_alone(here, flags,
         process.kill()
         process.communicate(timeout=60)  # the pipe closes when the last worker is gone
         assert len(Monkey.from_pretrained("killed").score("ba")) == 1
-    assert start("-o", "killed", "--resume", *flags).wait() == 0
+    assert start("-o", "killed", "--resume", *flags, checkpoint_seconds="20").wait() == 0
     for part in ["", "pretrained", *["discriminator"] * ("seqgan" in stages)]:
         assert same_weights(here / "alone" / part, here / "killed" / part)
     assert without_time(here / "alone") == without_time(here / "killed")

@@ -31,13 +31,6 @@ def two_nodes(tmp_path_factory):
     return out, [torch.load(out / f"rank{rank}.pt") for rank in (0, 1)]
 
 
-@pytest.fixture(autouse=True, scope="module")
-def one_thread_each():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OMP_NUM_THREADS", "1")
-        yield
-
-
 @pytest.mark.parametrize("method", ["mle", "reinforce", "replay", "seqgan"])
 def test_the_ranks_end_with_the_weights_that_were_saved(two_nodes, method):
     out, ranks = two_nodes
