@@ -9,7 +9,7 @@ from hf_monkey.sampling.constraints.look_ahead import LookAhead
 from hf_monkey.sampling.engine import stack_rows
 from hf_monkey.sampling.source import Batch, Source
 
-PARTICLES, FEWEST_PARTICLES, BATCH_TOKENS = 4096, 512, 400_000  # the least batch has fewer where texts are long
+PARTICLES, FEWEST_PARTICLES, BATCH_TOKENS = 4096, 1024, 70_000  # the least batch has fewer where texts are long
 SURVEY_TOKENS, SURVEYORS, MOST_SURVEYORS = 25_000, 16, 2048  # a survey's size: usual, for each state, and at most
 LESSONS = 3  # batches from which the look-ahead goes on learning
 FEWEST_EACH, MOST_EACH = 4, 64  # particles for each sample
