@@ -13,10 +13,11 @@ from hf_monkey.runs.parent import base_name, starts_from_base
 from hf_monkey.runs.plan import SHAPE
 from hf_monkey.runs.recipe import choose, with_recipe
 from hf_monkey.runs.settings import MleSettings
-from hf_monkey.runs.trials import Trial, Trials
+from hf_monkey.runs.trials import FOLDS, Trial, Trials
+from hf_monkey.text.examples import are_words
 
-SHORT = 50_000  # characters, up to which the base model helps
-TINY = 20_000  # and up to which a Markov model may beat an LSTM from nothing
+SHORT = 50_000  # characters, up to which the base model helps with words and names
+TINY = 20_000  # and up to which it helps with lines, and a Markov model may beat an LSTM from nothing
 SEARCHED = 8_000  # and up to which other rates are tried where the usual one beats the Markov model
 KNOWN = 0.8  # the share of its characters that the base model must know
 RATES, USUAL_RATE = (0.0005, 0.001, 0.002, 0.004, 0.008), 0.002
@@ -42,7 +43,7 @@ class Choice:
 def choose_start(given: Mapping[str, Any], corpus: Examples) -> Choice:
     """Nothing that the user has `given` is changed. With a schedule or a second stage of theirs, no trial is run."""
     settings, asked = choose(given), with_recipe(given)
-    if not settings.mle or settings.mle.use_all_time or len(corpus) < FEWEST or corpus.size > SHORT:
+    if not settings.mle or settings.mle.use_all_time or len(corpus) < FEWEST or not _is_short(corpus):
         return Choice()
     wants_base = starts_from_base(settings)
     if not wants_base and asked.keys() & {"from_model", *SHAPE}:
@@ -52,7 +53,8 @@ def choose_start(given: Mapping[str, Any], corpus: Examples) -> Choice:
     text, known = "".join(corpus.texts), set(base.alphabet.chars)
     suits = wants_base or sum(char in known for char in text) >= KNOWN * len(text)
     from_base = {key: value for key, value in {"from_model": base_name(), **FINE_TUNING}.items() if key not in asked}
-    if settings.second or asked.keys() & {"epochs", "max_seconds", "eval_data", *declarations(MleSettings)}:
+    scheduled = settings.second or asked.keys() & {"epochs", "max_seconds", "eval_data", *declarations(MleSettings)}
+    if scheduled or len(set(map(str.casefold, corpus.texts))) < FOLDS:
         return Choice(from_base, "Starting from the base model.") if suits else Choice()
     # A Markov model cannot be pushed without giving its corpus away.
     may_count = not asked.keys() & {"architecture", "from_model", "precision", "push_to_hub"}
@@ -77,6 +79,10 @@ def choose_start(given: Mapping[str, Any], corpus: Examples) -> Choice:
         return Choice(note=note)
     keywords = from_base | {"learning_rate": rate, "hold_out": False, "softening": tuned.softening}
     return Choice(keywords, f"{note} Starting from the base model.", tuned.loss)
+
+
+def _is_short(corpus: Examples) -> bool:
+    return corpus.size <= TINY or (corpus.size <= SHORT and are_words(corpus.texts))
 
 
 def _best_rate(trials: Trials, given: Mapping[str, Any], markov: Trial) -> tuple[float, Trial]:

@@ -1,6 +1,6 @@
 """Cross-validation: train on most of a short corpus in a few ways, and measure the loss on the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,13 +10,15 @@ from torch.nn import functional as F
 
 from hf_monkey.models import MonkeyForCausalLM
 from hf_monkey.models.adapting import letters_for
+from hf_monkey.models.network import GeneratorNetwork
+from hf_monkey.models.specs import EOS, FIRST_CHAR
 from hf_monkey.monkey import Monkey
 from hf_monkey.runs.data import Data, Examples, Stream, split
 from hf_monkey.runs.parent import adapted
 from hf_monkey.runs.plan import build_model, plan
 from hf_monkey.runs.settings import MarkovSettings, Settings
 from hf_monkey.sampling.params import SamplingParams
-from hf_monkey.sampling.scoring import text_nats
+from hf_monkey.sampling.scoring import token_log_probs
 from hf_monkey.text.fingerprints import hashes
 from hf_monkey.training.markov import SPREADS, fit_markov
 from hf_monkey.training.mle import adamw, rate_at
@@ -33,21 +35,17 @@ class Trial:
 
 
 class Trials:
-    """Every trial has the same folds. They follow the examples' hashes, so a text's twin under another label is too."""
+    """Every trial has the same folds. They follow the texts' hashes, so one text under two labels is in one fold."""
 
     def __init__(self, corpus: Examples, base: Monkey) -> None:
         self.corpus, self.base = corpus, base
         ranks = np.unique(hashes([text.casefold() for text in corpus.texts]), return_inverse=True)[1]
-        folds = np.clip(round(FOLDS * ENOUGH / corpus.size), 1, min(FOLDS, ranks.max()))
+        folds = np.clip(round(FOLDS * ENOUGH / corpus.size), 1, FOLDS)
         self.held = [ranks % FOLDS == fold for fold in range(folds)]
 
     def markov(self, settings: Settings) -> Trial:
         folds, order = self._folds(settings, None), MarkovSettings().order
-        losses = [
-            _mean([text_nats(fit_markov(data, order, spread), data.validation) for data in folds], folds)
-            for spread in SPREADS
-        ]
-        return Trial(min(losses))
+        return Trial(min(self._loss([fit_markov(data, order, spread) for data in folds], folds) for spread in SPREADS))
 
     def lstm(self, settings: Settings) -> Trial:
         """The LSTM of `settings`, from the base model or from nothing."""
@@ -57,12 +55,22 @@ class Trials:
         models = [_trained(settings, data, parent) for data, parent in zip(folds, parents, strict=True)]
         best = Trial(np.inf)
         for softening in SOFTENINGS:
-            params = SamplingParams(softening)
-            nats = (text_nats(model, data.validation, params) for model, data in zip(models, folds, strict=True))
-            if not (loss := _mean(nats, folds)) < best.loss:
+            if not (loss := self._loss(models, folds, softening)) < best.loss:
                 break
             best = Trial(loss, softening)
         return best
+
+    def _loss(self, models: Sequence[GeneratorNetwork], folds: list[Data], softening: float = 1.0) -> float:
+        """Characters that neither a fold nor the base model has are left out: no final model could write them."""
+        log_probs = []
+        for model, data in zip(models, folds, strict=True):
+            learned = set("".join(data.examples.texts)).union(self.base.alphabet.chars)
+            counted = torch.tensor([False] * FIRST_CHAR + [char in learned for char in data.alphabet.chars])
+            counted[EOS] = True
+            tokens, openers = data.validation.padded(np.arange(len(data.held_out))), data.validation.openers
+            every = token_log_probs(model, tokens, SamplingParams(softening), torch.from_numpy(openers))
+            log_probs.append(every[counted[tokens]])
+        return -torch.cat(log_probs).mean().item()
 
     @cached_property
     def _parents(self) -> list[Monkey]:
@@ -74,10 +82,6 @@ class Trials:
         return [
             replace(whole, examples=self.corpus.where(~held), held_out=self.corpus.where(held)) for held in self.held
         ]
-
-
-def _mean(nats: Iterable[np.ndarray], folds: list[Data]) -> float:
-    return float(sum(part.sum() for part in nats) / sum(len(data.validation.ids) for data in folds))
 
 
 def _trained(settings: Settings, data: Data, parent: Monkey | None) -> MonkeyForCausalLM:

@@ -1,8 +1,9 @@
+import itertools
 import random
 
 import pytest
 import torch
-from support import NAMES, QUICK, same_weights
+from support import LINES, NAMES, QUICK, same_weights
 from transformers import pipeline
 
 import hf_monkey
@@ -104,6 +105,7 @@ def test_labels_get_their_own_styles(tmp_path):
         (TOWNS, {"hidden_size": 32}),
         (TOWNS, {"architecture": "markov"}),
         ([f"{name}{number}" for name in NAMES for number in "abcdefgh"], {}),
+        (LINES, {}),
         ([f"C{number}(=O)" for number in range(100)], {"epochs": 5}),
     ],
 )
@@ -117,6 +119,11 @@ def test_the_markov_model_is_taken_where_it_wins_unless_an_lstm_is_asked_for():
     corpus = Examples(list({"".join(rng.sample(words, 2)): None for _ in range(14)}))
     assert choose_start({}, corpus).keywords == {"architecture": "markov"}
     assert not choose_start({"architecture": "lstm"}, corpus).keywords
+
+
+def test_one_name_in_many_cases_is_too_little_to_cross_validate():
+    spellings = ["".join(letters) for letters in itertools.product(*zip("anna", "ANNA", strict=True))]
+    assert choose_start({}, Examples(spellings)).loss is None
 
 
 def test_the_base_model_is_refused_for_a_script_that_it_lacks(here):
