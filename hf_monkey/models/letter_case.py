@@ -25,10 +25,14 @@ def has_capitals(chars: Sequence[str]) -> bool:
 
 
 def needs_casing(texts: Sequence[str]) -> bool:
-    """Many lines teach their case by themselves, and much of it, as that of names in a sentence, no table can tell."""
+    """Whether the texts are names, words or a few lines, with capitals.
+
+    Many lines teach their case by themselves. In formulas, such as molecules, case is meaning and follows no habit.
+    """
     some = thinned(texts, 10 * SHORT_CORPUS)
     joined = "".join(some)
-    return has_capitals(list(set(joined))) and (are_words(some) or len(joined) < SHORT_CORPUS)
+    is_writing = sum(char.isalpha() or char in " '-" for char in joined) >= 0.75 * len(joined)
+    return is_writing and has_capitals(list(set(joined))) and (are_words(some) or len(joined) < SHORT_CORPUS)
 
 
 def with_both_cases(alphabet: Alphabet) -> Alphabet:

@@ -57,5 +57,6 @@ def test_mixed_forms_stay_learnable():
 def test_only_lists_with_capitals_get_a_casing():
     assert needs_casing(["Anna", "bo"])
     assert needs_casing(["The Prancing Pony", "The Green Dragon"])
+    assert not needs_casing(["CC(=O)Oc1ccccc1", "N#CC1CO1"])
     assert not needs_casing(["anna", "straße", "東京"])
     assert not needs_casing([line.capitalize() for line in LINES] * 3)
