@@ -39,13 +39,17 @@ class PlainLstm(nn.Module):
         for new, old in zip(plain.parameters(), (p for part in ours for p in part.parameters()), strict=True):
             new.data.copy_(old)
         plain.start = body.start.detach()
-        return plain.eval()
+        return plain.to(monkey.model.device).eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.weight.device
 
     def forward(self, tokens: Tensor, state: State = None) -> tuple[Tensor, State]:
         """Without a `state`, the first of `tokens` [batch, time] is the start token."""
         if state is None and self.start is not None:
             outputs = self.start.expand(len(tokens), 1, -1)
-            state = (torch.zeros(1, len(tokens), len(self.start)),) * 2
+            state = (self.start.new_zeros(1, len(tokens), len(self.start)),) * 2
             if tokens.shape[1] > 1:
                 rest, state = self.lstm(self.embedding(tokens[:, 1:]), state)
                 outputs = torch.cat([outputs, rest], 1)
@@ -69,7 +73,7 @@ def plain_batch(model: PlainLstm, prefix: Tensor, steps: int, stop_early: bool) 
 
 
 def plain_sampling(model: PlainLstm, alphabet: Alphabet, n: int, limit: int) -> list[str]:
-    starts = torch.full((n, 1), BOS).split(1024)
+    starts = torch.full((n, 1), BOS, device=model.device).split(1024)
     return [text for start in starts for text in alphabet.decode(plain_batch(model, start, limit, stop_early=True))]
 
 
@@ -110,9 +114,24 @@ def fast_chrf(texts: list[str], lines: list[str]) -> Tensor:
 
 
 def batched_step(model: PlainLstm, optimizer: torch.optim.Optimizer, alphabet: Alphabet, lines: list[str]) -> None:
-    tokens = plain_batch(model, torch.full((256, 1), BOS), 60, stop_early=False)
-    rewards = fast_chrf(alphabet.decode(tokens), random.choices(lines, k=100))
+    tokens = plain_batch(model, torch.full((256, 1), BOS, device=model.device), 60, stop_early=False)
+    rewards = fast_chrf(alphabet.decode(tokens), random.choices(lines, k=100)).to(model.device)
     _descend(optimizer, ((rewards - rewards.mean()) * token_nats(model, tokens).sum(1)).mean())
+
+
+def mle_step(model: PlainLstm, optimizer: torch.optim.Optimizer, tokens: Tensor) -> None:
+    _descend(optimizer, token_nats(model, tokens).sum() / (tokens != PAD).sum())
+
+
+def seqgan_step(
+    model: PlainLstm, head: nn.Module, optimizers: Sequence[torch.optim.Optimizer], real: Tensor, limit: int
+) -> None:
+    """SeqGAN at its cheapest: the CNN's verdict on each whole sample, with no rollouts, and one step for each side."""
+    tokens = plain_batch(model, torch.full((len(real), 1), BOS, device=model.device), limit, stop_early=False)
+    logits = head(tokens)
+    rewards = logits.detach().sigmoid()
+    _descend(optimizers[0], ((rewards - rewards.mean()) * token_nats(model, tokens).sum(1)).mean())
+    _descend(optimizers[1], F.softplus(logits).mean() + F.softplus(-head(real)).mean())
 
 
 @torch.no_grad()

@@ -53,7 +53,7 @@ class Benchmarks:
         return hf_monkey.train(self.split(name)[0], self.runs / "scratch", overwrite=True, quiet=True, **settings)
 
     def sampling(self) -> None:
-        for name, n in (("names", 20_000), ("names", 10), ("hamlet", 2_000), ("hamlet", 10), ("words", 100_000)):
+        for name, n in (("names", 20_000), ("hamlet", 2_000), ("words", 100_000)):
             monkey = self.model(name)
             plain, limit = baselines.PlainLstm.like(monkey), monkey.model.config.text_limit
             theirs = seconds(partial(baselines.plain_sampling, plain, monkey.alphabet, n, limit), 3 if n < 10**5 else 1)
@@ -67,6 +67,21 @@ class Benchmarks:
         drawn = int(new.cumsum().searchsorted(20_000))
         ours, theirs = seconds(partial(monkey.sample, 20_000), 5), seconds(partial(monkey.sample, drawn, **RAW), 5)
         compare("20,000 new names", ours, f"the {drawn:,} unfiltered that hold them", theirs)
+
+    def few(self) -> None:
+        """Ten texts in a running process. A call takes as long as its longest text, so these are means of many."""
+        for name, calls in (("names", 100), ("hamlet", 20)):
+            monkey = self.model(name)
+            plain, limit = baselines.PlainLstm.like(monkey), monkey.model.config.text_limit
+            ways = [
+                partial(baselines.plain_sampling, plain, monkey.alphabet, 10, limit),
+                partial(monkey.sample, 10, **RAW),
+                partial(monkey.sample, 10),
+            ]
+            times = [[np.mean([seconds(way, 1) for _ in range(calls)]) for way in ways] for _ in range(7)]
+            theirs, raw, filtered = np.median(times, axis=0)
+            compare(f"`sample`, 10 of {name}", raw, "plain loop", theirs)
+            compare(f"`sample`, 10 new of {name}", filtered, "plain loop, unfiltered", theirs)
 
     def wishes(self) -> None:
         monkey, free, drawn = self.model("words"), [], 1_000_000
@@ -171,6 +186,28 @@ class Benchmarks:
             rate = 8 * products(monkey) * characters / seconds_a_step(monkey, "reinforce", 45)
             row("`reinforce-chrf`", precision, f"{rate / 1e9:.0f}", f"{peak / 1e9:.0f}", f"{rate / peak:.0%}")
 
+    def starts(self) -> None:
+        """Ten texts as a whole process, beside the import that none can do without."""
+        names, hamlet = (self.model(name).folder for name in ("names", "hamlet"))
+        ten = self.split("names")[1][:10]
+        commands = {
+            "`import torch`": [sys.executable, "-c", "import torch"],
+            "`sample`, 10 names": [*COMMAND, "sample", names],
+            "`sample`, 10 names that end in ly": [*COMMAND, "sample", names, "--suffix", "ly"],
+            "`sample`, 10 lines": [*COMMAND, "sample", hamlet],
+            "`sample`, 10 lines that hold lord": [*COMMAND, "sample", hamlet, "--contains", "lord"],
+            "`sample`, 10 lines that hold monkey": [*COMMAND, "sample", hamlet, "--contains", "monkey"],
+            "`sample base`, 10 words": [*COMMAND, "sample", "base"],
+            "`score`, 10 names": [*COMMAND, "score", names, *ten],
+            "`score base`, 10 names": [*COMMAND, "score", "base", *ten],
+            "Python: load, and sample 10": [
+                sys.executable,
+                "-c",
+                f"import hf_monkey; hf_monkey.Monkey.from_pretrained({str(names)!r}).sample()",
+            ],
+        }
+        processes(commands, repeats=5)
+
     def commands(self) -> None:
         names, hamlet = (self.model(name).folder for name in ("names", "hamlet"))
         small, large = (
@@ -183,10 +220,7 @@ class Benchmarks:
         commands = {
             "`from transformers import PreTrainedModel`": [*python, "from transformers import PreTrainedModel"],
             "`--help`": [*COMMAND, "--help"],
-            "`sample`, 10 names": [*COMMAND, "sample", names],
-            "`sample`, 10 lines with a wish": [*COMMAND, "sample", hamlet, "--contains", "monkey"],
             "`sample`, a million names": [*COMMAND, "sample", names, "-n", 10**6, "--allow-repeats"],
-            "`score`, one name": [*COMMAND, "score", names, "mabel"],
             "`score`, 2,985 names": [*COMMAND, "score", names, "--data", small],
             "`corpus`, 21 kB": [*COMMAND, "corpus", small],
             "`corpus`, 4 MB": [*COMMAND, "corpus", large],
@@ -195,10 +229,6 @@ class Benchmarks:
             "`train`, Markov model of Hamlet": [*train, "--architecture", "markov"],
             "`train`, 50 steps of REINFORCE": [*second, "reinforce"],
             "`train`, 50 steps of SeqGAN": [*second, "seqgan"],
-            "Python: load, and sample 10": [
-                *python,
-                f"import hf_monkey; hf_monkey.Monkey.from_pretrained({str(names)!r}).sample()",
-            ],
             "`pipeline`: load, and sample 1": [
                 *python,
                 f"import hf_monkey, transformers; transformers.pipeline('text-generation', model={str(names)!r})('')",
@@ -208,12 +238,16 @@ class Benchmarks:
                 "from hf_monkey import corpus, rewards; rewards.ChrfReward(corpus.load_corpus('shakespeare').texts)",
             ],
         }
-        header("Whole process", "Seconds", "Times that import", "Peak MB")
-        unit = 0.0
-        for number, (label, command) in enumerate(commands.items()):
-            elapsed, peak = min(process(*command) for _ in range(3 if number < 3 else 1))
-            unit = unit or elapsed
-            row(label, f"{elapsed:.2f}", f"{elapsed / unit:.2f}", f"{peak:.0f}")
+        processes(commands, repeats=1)
+
+
+def processes(commands: dict[str, list[Any]], repeats: int) -> None:
+    """A table of the shortest runs of `commands`, of which the first is an import."""
+    header("Whole process", "Seconds", "Times that import", "Peak MB")
+    rounds = [[process(*command) for command in commands.values()] for _ in range(repeats)]
+    best = list(map(min, zip(*rounds, strict=True)))
+    for label, (elapsed, peak) in zip(commands, best, strict=True):
+        row(label, f"{elapsed:.2f}", f"{elapsed / best[0][0]:.2f}", f"{peak:.0f}")
 
 
 def products(monkey: Monkey) -> int:
@@ -228,14 +262,14 @@ def seconds_a_step(monkey: Monkey, stage: str, after: int = 0) -> float:
 
 
 def main() -> None:
-    paired = ["sampling", "wishes", "scoring", "chrf", "reinforce", "rollouts", "thesaurus", "makemore"]
+    paired = ["sampling", "few", "wishes", "scoring", "chrf", "reinforce", "rollouts", "thesaurus", "makemore"]
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*paired, "arithmetic", "commands"])
+    parser.add_argument("--only", nargs="+", choices=[*paired, "arithmetic", "starts", "commands"])
     args = parser.parse_args()
     disable_progress_bar()
     benchmarks = Benchmarks(args.data, args.runs)
     header("Work", "Seconds", "Baseline", "Its seconds", "Times as fast", "Note")
-    for name in args.only or [*paired, "arithmetic", "commands"]:
+    for name in args.only or [*paired, "arithmetic", "starts", "commands"]:
         for seed in (random.seed, np.random.seed, torch.manual_seed):
             seed(0)
         getattr(benchmarks, name)()

@@ -107,8 +107,9 @@ class LstmBody(Network):
             moved = torch.lstm_cell(inputs[0], (h, c), input_weights, lstm.weight_hh, lstm.bias_ih, lstm.bias_hh)
             h, c = (part * (1 - starts[0]) for part in moved)
             return h[None], h, c
-        if inputs.is_cpu and torch.is_autocast_enabled("cpu") and not has_bfloat16_kernels():
-            with torch.autocast("cpu", enabled=False):  # autocast would ask oneDNN for a kernel all the same
+        # Autocast would ask oneDNN for a kernel that it lacks, and would run cuDNN's in float16, which underflows.
+        if torch.is_autocast_enabled(device := inputs.device.type) and not (inputs.is_cpu and has_bfloat16_kernels()):
+            with torch.autocast(device, enabled=False):
                 return self._recur(inputs, input_weights, starts, h.to(inputs.dtype), c.to(inputs.dtype))
         # One more input, on at a start token, shuts the input and forget gates: the fused kernel clears the state.
         shut = F.pad(input_weights.new_full((2 * size, 1), NEVER), (0, 0, 0, 2 * size))

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.models.alphabet import Encoded
-from hf_monkey.models.network import GeneratorNetwork
+from hf_monkey.models.network import GeneratorNetwork, keeps_shapes
 from hf_monkey.models.specs import BOS, EOS, PAD
 from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import opened
@@ -21,13 +21,21 @@ MOST_ROWS = 256
 SHARING = 256  # from this many texts on, sharing prefixes gains more than stepping from Python costs
 
 
-def next_log_probs(model: GeneratorNetwork, tokens: Tensor, openers: Tensor | None = None) -> Tensor:
+def next_log_probs(
+    model: GeneratorNetwork, tokens: Tensor, openers: Tensor | None = None, written: Tensor | None = None
+) -> Tensor:
     """For each token of `tokens` [texts, time] but padding, the distribution it came from: [tokens, vocab].
 
-    `openers` [texts] are the texts' start tokens, here and below. Without them, all have the plain one.
+    `openers` [texts] are the texts' start tokens, here and below. Without them, all have the plain one. A caller that
+    has `written_places(tokens)` passes them as `written`.
     """
-    inputs, places = _pack(tokens, openers)
+    inputs, places = _pack(tokens, openers, written)
     return torch.cat(list(_windows(model, inputs))).index_select(0, places).float().log_softmax(-1)
+
+
+def written_places(tokens: Tensor) -> Tensor:
+    """Where the flattened `tokens` hold no padding. To learn how many places those are, a program waits for a GPU."""
+    return (tokens != PAD).flatten().nonzero()[:, 0]
 
 
 @torch.no_grad()
@@ -35,7 +43,7 @@ def token_log_probs(
     model: GeneratorNetwork, tokens: Tensor, params: SamplingParams = UNCHANGED, openers: Tensor | None = None
 ) -> Tensor:
     """The log-probability of each token of `tokens` [texts, time], and 0 for padding."""
-    if tokens.is_cpu and len(tokens) >= SHARING:
+    if len(tokens) >= SHARING and not keeps_shapes(tokens.device):
         log_probs = stepped_log_probs(stepper_for(model), tokens, params, openers)
     else:
         log_probs = _by_row(model, tokens, params, openers)
@@ -103,12 +111,19 @@ def _by_row(model: GeneratorNetwork, tokens: Tensor, params: SamplingParams, ope
     return torch.zeros_like(tokens, dtype=torch.float32).masked_scatter_(mask, -packed[places])
 
 
-def _pack(tokens: Tensor, openers: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Lay the texts end to end in rows of nearly equal length.
+def _pack(tokens: Tensor, openers: Tensor | None, written: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """The inputs [time, rows] and, for each token but padding, its place among the flattened outputs."""
+    before = F.pad(tokens[:, :-1], (1, 0), value=BOS)
+    if openers is not None:
+        before[:, 0] = openers
+    if not keeps_shapes(tokens.device):
+        return _end_to_end(before, tokens != PAD)
+    (texts, time), written = tokens.shape, written_places(tokens) if written is None else written
+    return before.T, written % time * texts + written // time
 
-    Returns the inputs [time, rows] and, for each token but padding, its place among the flattened outputs.
-    """
-    mask = tokens != PAD
+
+def _end_to_end(before: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Lay the texts end to end in rows of nearly equal length."""
     sizes = mask.sum(1).tolist()
     # Each row gets enough texts to be about as long as the longest. Rows and steps are rounded up, since a kernel is
     # compiled for each shape.
@@ -120,19 +135,15 @@ def _pack(tokens: Tensor, openers: Tensor | None) -> tuple[Tensor, Tensor]:
         used, row = filled[0]
         firsts[text] = used * rows + row
         heapq.heapreplace(filled, (used + sizes[text], row))
-    steps = torch.arange(tokens.shape[1], device=tokens.device)
-    places = (torch.tensor(firsts, device=tokens.device)[:, None] + steps * rows)[mask]
-    inputs = tokens.new_full((-(-max(filled)[0] // 4) * 4 * rows,), BOS)
-    before = F.pad(tokens[:, :-1], (1, 0), value=BOS)
-    if openers is not None:
-        before[:, 0] = openers
+    places = (torch.tensor(firsts)[:, None] + torch.arange(mask.shape[1]) * rows)[mask]
+    inputs = before.new_full((-(-max(filled)[0] // 4) * 4 * rows,), BOS)
     inputs[places] = before[mask]
     return inputs.view(-1, rows), places
 
 
 def _windows(model: GeneratorNetwork, inputs: Tensor) -> Iterator[Tensor]:
     """The logits [positions, vocab] of `inputs` [time, rows], a few steps at a time."""
-    positions = min(WINDOW if inputs.device.type == "cpu" else 2**18, 2**24 // model.config.vocab_size)
+    positions = min(2**18 if keeps_shapes(inputs.device) else WINDOW, 2**24 // model.config.vocab_size)
     state = None
     for window in inputs.split(max(positions // inputs.shape[1] // 4 * 4, 2)):
         logits, state = model.read(window, state)
