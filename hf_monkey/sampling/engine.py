@@ -91,7 +91,7 @@ def _write(
     fixed = keeps_shapes(device) and not guide
     stride = min(limit // (DROPS + 1) + 1, LONGEST_STRIDE) if fixed else 1
 
-    logits, state, starts, furthest = origin.logits, origin.state, origin.lengths, int(origin.lengths.max())
+    logits, state, starts, furthest = origin.logits, origin.state, origin.lengths, origin.longest
     rows = everyone = torch.arange(n * len(logits), device=device)
     nodes, shared = rows // n, True  # once nothing is shared, row i has node i
     going = torch.ones_like(rows, dtype=torch.bool)[:, None]

@@ -19,14 +19,17 @@ class Origin:
     logits: Tensor  # [prefixes, vocab]
     state: State
     lengths: Tensor  # [prefixes]
+    longest: int  # no length is above it
 
     @classmethod
     def after(cls, stepper: Stepper, prefix: Tensor | None = None, openers: Tensor | None = None) -> Self:
         """`prefix` after each of the start tokens `openers`, or else after the plain one."""
         logits, state = stepper.start(prefix, openers)
-        return cls(
-            logits, state, torch.full((len(logits),), 0 if prefix is None else len(prefix), device=stepper.device)
-        )
+        length = 0 if prefix is None else len(prefix)
+        return cls(logits, state, torch.full((len(logits),), length, device=stepper.device), length)
+
+    def subset(self, rows: Tensor) -> Self:
+        return type(self)(self.logits[rows], tuple(part[rows] for part in self.state), self.lengths[rows], self.longest)
 
 
 def opened(stepper: Stepper, tokens: Tensor, openers: Tensor | None) -> tuple[Tensor, State, Tensor]:
@@ -52,7 +55,7 @@ def prefixes_of(
         found.append([part[parents[rows[these]]] for part in (logits, *state)])
     order = torch.cat(wanted).argsort()
     logits, *parts = (torch.cat(part)[order] for part in zip(*found, strict=True))
-    return Origin(logits, tuple(parts), lengths)
+    return Origin(logits, tuple(parts), lengths, len(wanted) - 1)
 
 
 def continued(tokens: Tensor, lengths: Tensor, ends: Tensor) -> Tensor:

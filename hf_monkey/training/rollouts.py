@@ -8,7 +8,7 @@ from torch import Tensor
 from hf_monkey.runs.run import Run
 from hf_monkey.runs.settings import RolloutSettings
 from hf_monkey.sampling.engine import draw, most_rows
-from hf_monkey.sampling.prefixes import Origin, continued, prefixes_of
+from hf_monkey.sampling.prefixes import continued, prefixes_of
 from hf_monkey.training.policy import Batch, Policy
 
 Verdict = Callable[[Tensor], Tensor]  # tokens [texts, time] to values [texts]
@@ -39,8 +39,7 @@ def rollout_values(policy: Policy, batch: Batch, verdict: Verdict, n: int) -> Te
         return values
     origin = prefixes_of(stepper, tokens, rows, places + 1, batch.openers)
     for part in torch.arange(len(rows), device=rows.device).split(max(min(most_rows(stepper, limit), 4096) // n, 1)):
-        start = Origin(origin.logits[part], tuple(state[part] for state in origin.state), origin.lengths[part])
-        ends = draw(stepper, n, limit, origin=start).tokens
+        ends = draw(stepper, n, limit, origin=origin.subset(part)).tokens
         each = part.repeat_interleave(n)
         completed = continued(tokens[rows[each]], places[each] + 1, ends)
         values[rows[part], places[part]] = verdict(completed).view(-1, n).mean(1)
