@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from hf_monkey.errors import MonkeyError
 from hf_monkey.hub.locate import BASE, locate
 from hf_monkey.hub.record import Record
@@ -49,6 +47,5 @@ def adapted(base: Monkey, letters: Alphabet, corpus: Examples) -> Monkey:
     """
     assert isinstance(base.model, MonkeyForCausalLM)
     model = adapt(base.model, base.alphabet, letters, corpus.texts, corpus.labels)
-    # The fewer the examples, the more of the model's spread is mere doubt, which reads as noise.
-    model.config.default_temperature = round(float(np.interp(len(corpus), [60, 300, 5000], [0.6, 0.7, 1.0])), 1)
+    model.config.default_temperature = base.model.config.default_temperature
     return Monkey(model, letters, record=Record(corpora=[], from_base=True))

@@ -68,8 +68,7 @@ def build_model(settings: Settings, data: Data, parent: MonkeyForCausalLM | None
         longest_text=longest if learns_ends else max_length,
         ends_at_longest=not learns_ends,
         token_counts=data.token_counts(parent.config.token_counts if parent else None),
-        # A second stage trains the model's distribution as it is, so that is the one to draw from.
-        default_temperature=parent.config.default_temperature if parent and not settings.second else 1.0,
+        default_temperature=_temperature(settings, data, parent),
         labels=list(data.label_counts),
         label_counts=list(data.label_counts.values()),
         **{key: getattr(settings.lstm, key) for key in SHAPE},
@@ -79,6 +78,16 @@ def build_model(settings: Settings, data: Data, parent: MonkeyForCausalLM | None
     if (settings.mle or not model.casing) and (casing := data.casing()):
         give_casing(model, casing, parent.config.vocab_size if parent else 0)
     return model
+
+
+def _temperature(settings: Settings, data: Data, parent: MonkeyForCausalLM | None) -> float:
+    """The base model's heirs draw cooler the fewer their examples, since more of their spread is then mere doubt.
+
+    A second stage trains the distribution as it is, so that is the one to draw from.
+    """
+    if settings.second or not parent or parent.config.default_temperature == 1:
+        return 1.0
+    return round(float(np.interp(len(data.examples), [60, 300, 5000], [0.6, 0.7, 1.0])), 1)
 
 
 def _schedule(

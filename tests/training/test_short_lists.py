@@ -52,6 +52,7 @@ def test_twelve_examples_start_from_the_base_model_and_beat_the_markov_model(tow
     markov = hf_monkey.train(TOWNS, tmp_path, architecture="markov", **QUIET)
     assert loss(towns, UNSEEN) < loss(markov, UNSEEN) - 0.4
     assert towns.record.from_base
+    assert towns.model.generation_config.temperature == 0.6
     assert sum(towns.model.config.token_counts) == sum(len(town) + 1 for town in TOWNS)  # none was held out
     assert 1.5 < towns.record.figures["held_out_loss"] < 3
 
