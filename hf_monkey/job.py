@@ -14,6 +14,7 @@ from hf_monkey.hub.record import Record
 from hf_monkey.messages import named
 from hf_monkey.monkey import Monkey
 from hf_monkey.rewards.weighted import WeightedRewards
+from hf_monkey.runs.batches import with_grown_batches
 from hf_monkey.runs.checkpoint import Checkpoint
 from hf_monkey.runs.clock import Clock
 from hf_monkey.runs.data import Data, Examples, split
@@ -22,7 +23,7 @@ from hf_monkey.runs.log import Log, Trackers
 from hf_monkey.runs.parent import load_parent, starts_from_base
 from hf_monkey.runs.plan import plan
 from hf_monkey.runs.publisher import Publisher
-from hf_monkey.runs.recipe import as_recipe, choose, migrated
+from hf_monkey.runs.recipe import as_recipe, choose, migrated, with_recipe
 from hf_monkey.runs.settings import Place, Settings
 from hf_monkey.runs.short_lists import Choice, choose_start
 from hf_monkey.runs.signals import StopRequest, on_signals
@@ -61,6 +62,9 @@ class Job:
         timed = settings.mle and settings.lstm and settings.lstm.max_seconds
         speed = sum(world.gather(operations_per_second(world.device, dtype))) if timed else math.inf
         settings = plan(settings, data, start, speed)
+        if not earlier:
+            given = with_recipe(self.given | choice.keywords)
+            settings = with_grown_batches(settings, given, len(data.train.ids), world.size, world.device)
         rewards = WeightedRewards(settings.second.rewards if settings.second else (), data.examples.texts)
 
         identity: dict[str, Any] = {"settings": as_recipe(settings), "corpus": data.digest, "processes": world.size}

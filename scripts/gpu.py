@@ -1,5 +1,6 @@
 """Run the GPU tests, and time MLE, both second stages and sampling beside the plain loops, all in float32.
 
+Our steps are timed by their run's log, so its reports and checkpoints count too.
 `--device cpu --brief` goes through the same timings in a minute, to try the script itself.
 """
 

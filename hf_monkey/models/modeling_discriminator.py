@@ -10,6 +10,7 @@ from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_monkey import MonkeyDiscriminatorConfig
+from .network import keeps_shapes
 from .specs import BOS, EOS, PAD
 
 PRIME, MULTIPLIER = 2**31 - 1, 1_103_515_245
@@ -70,7 +71,7 @@ class PositionHead(nn.Module):
         self.register_buffer("letters", torch.zeros(self.vocab, dtype=torch.int64))
 
     def contexts(self, tokens: Tensor) -> Tensor:
-        """For each token of `tokens` [texts, time] but padding, where its entries start: [tokens, windows]."""
+        """For each token of `tokens` [texts, time], where its entries start: [texts, time, windows]."""
         reach, time = max(*self.widths, LONGEST_WORD), tokens.shape[1]
         past = F.pad(tokens, (reach, 0), value=BOS)
         hashes, running = [], torch.zeros_like(tokens)
@@ -82,22 +83,17 @@ class PositionHead(nn.Module):
         for back in range(1, LONGEST_WORD + 1):
             letter = letters[:, reach - back :][:, :time]
             inside &= letter != 0
-            if back % 4 == 0 and not inside.any():
+            if back % 4 == 0 and not keeps_shapes(tokens.device) and not inside.any():
                 break
             word = torch.where(inside, (word + letter) * MULTIPLIER % PRIME, word)
-        starts = torch.stack([*hashes, word], -1)[tokens != PAD] % self.size
+        starts = torch.stack([*hashes, word], -1) % self.size
         return starts + torch.arange(len(self.tables), device=tokens.device) * self.tables.shape[1]
-
-    def entries(self, contexts: Tensor, tokens: Tensor) -> Tensor:
-        """The places in the flattened tables of `tokens` [n, choices] after `contexts`: [n, choices, windows]."""
-        return contexts[:, None] + torch.stack([tokens] * len(self.widths) + [self.letters[tokens]], -1)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """`tokens` [texts, time], padded on the right, to the logit that each is real: [texts, time], 0 on padding."""
-        mask = tokens != PAD
-        entries = self.entries(self.contexts(tokens), tokens[mask][:, None])
-        logits = self.tables.flatten().gather(0, entries.flatten()).view(len(entries), -1).sum(1)
-        return logits.new_zeros(tokens.shape).masked_scatter(mask, logits)
+        entries = self.contexts(tokens) + torch.stack([tokens] * len(self.widths) + [self.letters[tokens]], -1)
+        logits = self.tables.flatten().gather(0, entries.flatten()).view_as(entries).sum(-1)
+        return logits.where(tokens != PAD, 0)
 
 
 @dataclass

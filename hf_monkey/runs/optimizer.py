@@ -1,12 +1,13 @@
 """The gradient step that all algorithms take, over all processes."""
 
-import math
-
 import torch
 from torch import Tensor
 
 from hf_monkey.errors import Diverged
+from hf_monkey.models.network import keeps_shapes
 from hf_monkey.runs.world import World
+
+UNCHECKED = 16  # on a GPU, the steps between two looks at whether the gradients were finite
 
 
 class Optimizer:
@@ -14,6 +15,7 @@ class Optimizer:
 
     def __init__(self, inner: torch.optim.Optimizer, world: World, clip: float = 1.0) -> None:
         self.inner, self.world, self.clip = inner, world, clip
+        self._norms: list[Tensor] = []
 
     def set_rate(self, rate: float) -> None:
         for group in self.inner.param_groups:
@@ -26,15 +28,26 @@ class Optimizer:
     def step(self, count: int) -> None:
         """For parameters that hold the gradient of a sum over `count` things."""
         grads = [p.grad for group in self.inner.param_groups for p in group["params"] if p.grad is not None]
+        total = grads[0].new_full((1,), count)
         if self.world.size > 1:
-            flat = self.world.sum(torch.cat([*(grad.flatten() for grad in grads), grads[0].new_tensor([count])]))
-            parts, count = flat[:-1].split([grad.numel() for grad in grads]), int(flat[-1])
+            flat = self.world.sum(torch.cat([*(grad.flatten() for grad in grads), total]))
+            *parts, total = flat.split([*(grad.numel() for grad in grads), 1])
             torch._foreach_copy_(grads, [part.view_as(grad) for part, grad in zip(parts, grads, strict=True)])
         try:
-            norm = float(torch.nn.utils.get_total_norm(grads, foreach=True))
-            if not math.isfinite(norm):
-                raise Diverged("its gradient is not finite")
-            torch._foreach_mul_(grads, 1 / max(count, norm / self.clip, 1))
+            norm = torch.nn.utils.get_total_norm(grads, foreach=True)
+            torch._foreach_mul_(grads, total[0].maximum(norm / self.clip).clamp(min=1).reciprocal())
+            self._check(norm, grads)
             self.inner.step()
         finally:
             self.inner.zero_grad()
+
+    def _check(self, norm: Tensor, grads: list[Tensor]) -> None:
+        """A look at a GPU's result waits for it. Until the next, a gradient that is not finite counts as zero."""
+        self._norms.append(norm)
+        if keeps_shapes(norm.device) and len(self._norms) < UNCHECKED:
+            for grad in grads:
+                grad.nan_to_num_(0, 0, 0)
+            return
+        norms, self._norms = torch.stack(self._norms), []
+        if not norms.isfinite().all():
+            raise Diverged("its gradient is not finite")

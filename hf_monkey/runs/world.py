@@ -62,6 +62,11 @@ class World:
         totals, counts = self.sum_numbers([float(total), float(count)])
         return totals / max(counts, 1)
 
+    def ratio(self, total: Tensor, count: Tensor) -> Tensor:
+        """`mean` as a tensor, for which nothing waits on a GPU."""
+        total, count = self.sum(torch.stack([total.double(), count.double()]))
+        return (total / count.clamp(min=1)).float()
+
     def mean_row(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The mean of all processes' `rows` [texts, width], and their number."""
         sums = self.sum(F.pad(rows.sum(0), (0, 1), value=len(rows)))

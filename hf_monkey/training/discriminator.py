@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from hf_monkey.models import MonkeyDiscriminatorConfig, MonkeyForSequenceClassification
 from hf_monkey.models.alphabet import Alphabet
 from hf_monkey.models.modeling_discriminator import PooledHead
+from hf_monkey.models.network import keeps_shapes
 from hf_monkey.models.specs import FIRST_CHAR, PAD
 from hf_monkey.runs.judge import Judge
 from hf_monkey.runs.run import Run
@@ -53,7 +54,7 @@ class Discriminator:
 
     def position_logits(self, batch: Batch) -> Tensor:
         """The position head's logit [tokens, vocab] for every character that could stand at each place."""
-        return self._logits_after(self.positions.contexts(batch.tokens))
+        return self._logits_after(self._contexts(batch))
 
     def learn_characters(self, real: Batch, generated: LogProbs) -> None:
         """One step of the position head on the same loss at each place.
@@ -62,8 +63,8 @@ class Discriminator:
         their probabilities. That finds a wrong turn long before it is drawn. Its gradient, probability * D, is
         added by hand, since autograd would build a table-sized tensor for each window.
         """
-        head, contexts = self.positions, self.positions.contexts(generated.batch.tokens)
-        F.softplus(-head(real.tokens)[real.mask]).sum().backward()
+        head, contexts = self.positions, self._contexts(generated.batch)
+        (F.softplus(-head(real.tokens)) * real.mask).sum().backward()
         assert head.tables.grad is not None
         self._add(head.tables.grad, contexts, generated.probs.detach() * self._logits_after(contexts).sigmoid_())
         # Adam is to see the sum: a rare window's gradient would vanish beside its epsilon in a mean.
@@ -80,8 +81,8 @@ class Discriminator:
         rows = np.arange(len(corpus))[:: len(corpus.ids) // MOST_COUNTED + 1][world.rank :: world.size]
         for start in range(0, len(rows), policy.batch_size):
             real = policy.batch_of(corpus, rows[start : start + policy.batch_size])
-            contexts = head.contexts(real.tokens)
-            self._add(counts[0], contexts, F.one_hot(real.tokens[real.mask], head.vocab).float())
+            contexts = self._contexts(real)
+            self._add(counts[0], contexts, F.one_hot(real.unpadded(real.tokens), head.vocab).float())
             self._add(counts[1], contexts, policy.log_probs(real).probs)
         seen, expected = world.sum(counts[:, -1].contiguous())
         head.tables[-1] = ((seen + UNSEEN * expected + 1e-6) / ((1 + UNSEEN) * expected + 1e-6)).log().clamp(max=0)
@@ -115,6 +116,9 @@ class Discriminator:
 
         optimizer.step(loss)
 
+    def _contexts(self, batch: Batch) -> Tensor:
+        return batch.unpadded(self.positions.contexts(batch.tokens))
+
     def _add(self, tables: Tensor, contexts: Tensor, values: Tensor) -> None:
         """Add `values` [tokens, vocab] to the entry of each character after each of the `contexts`."""
         head = self.positions
@@ -132,12 +136,14 @@ class Discriminator:
 
 @torch.no_grad()
 def realness(head: PooledHead, tokens: Tensor) -> Tensor:
-    """The pooled head's P(real) for each text. Texts of like length are judged together."""
+    """The pooled head's P(real) for each text. On a CPU, texts of like length are judged together."""
+    if keeps_shapes(tokens.device):
+        return torch.cat([head(part) for part in tokens.split(max(2**17 // tokens.shape[1], 1))]).sigmoid()
     sizes, order = (tokens != PAD).sum(1).sort(descending=True)
     logits, done = torch.empty(len(tokens), device=tokens.device), 0
     while done < len(tokens):
         width = int(sizes[done])
-        rows = order[done : done + max((4096 if tokens.is_cpu else 2**17) // width, 1)]
+        rows = order[done : done + max(4096 // width, 1)]
         logits[rows] = head(tokens[rows, :width])
         done += len(rows)
     return logits.sigmoid()

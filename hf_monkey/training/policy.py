@@ -16,7 +16,7 @@ from hf_monkey.monkey import Monkey
 from hf_monkey.runs.data import random_openers
 from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.prefixes import Origin
-from hf_monkey.sampling.scoring import chosen, next_log_probs
+from hf_monkey.sampling.scoring import chosen, next_log_probs, written_places
 from hf_monkey.sampling.stepper import Stepper, stepper_for
 
 
@@ -36,6 +36,14 @@ class Batch:
     @cached_property
     def mask(self) -> Tensor:
         return self.tokens != PAD
+
+    @cached_property
+    def written(self) -> Tensor:
+        return written_places(self.tokens)
+
+    def unpadded(self, table: Tensor) -> Tensor:
+        """[texts, time, ...] to [tokens, ...]. Unlike `table[mask]`, this waits for a GPU only once for each batch."""
+        return table.flatten(0, 1).index_select(0, self.written)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -59,7 +67,7 @@ class LogProbs:
     @cached_property
     def chosen(self) -> Tensor:
         """[texts, time]: the log-probability of the character that does stand there."""
-        return self._placed(self.every.gather(1, self.batch.tokens[self.batch.mask][:, None])[:, 0])
+        return self._placed(self.every.gather(1, self.batch.unpadded(self.batch.tokens)[:, None])[:, 0])
 
     @cached_property
     def probs(self) -> Tensor:
@@ -73,7 +81,8 @@ class LogProbs:
         return replace(self, mask=self.mask & mask)
 
     def _placed(self, values: Tensor) -> Tensor:
-        return values.new_zeros(self.mask.shape).masked_scatter(self.batch.mask, values) * self.mask
+        placed = values.new_zeros(self.mask.numel()).index_copy(0, self.batch.written, values)
+        return placed.view_as(self.mask) * self.mask
 
 
 class Policy:
@@ -94,15 +103,15 @@ class Policy:
 
     def batch_of(self, texts: Encoded, rows: np.ndarray) -> Batch:
         """Given texts, cut off where samples are."""
-        tokens = texts.padded(rows, self.max_length + 1).to(self.model.device)
-        openers = torch.from_numpy(texts.openers[rows]).to(tokens.device)
+        tokens = texts.padded(rows, self.max_length + 1).to(self.model.device, non_blocking=True)
+        openers = torch.from_numpy(texts.openers[rows]).to(tokens.device, non_blocking=True)
         return Batch(tokens, openers, self.alphabet)
 
     def log_probs(self, batch: Batch, temperature: float = 1.0) -> LogProbs:
         learns = torch.is_grad_enabled() and any(weights.requires_grad for weights in self.model.parameters())
         autocast = torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
         with torch.set_grad_enabled(learns), autocast:
-            every = next_log_probs(self.model, batch.tokens, batch.openers)
+            every = next_log_probs(self.model, batch.tokens, batch.openers, batch.written)
         every = every if temperature == 1 else (every / temperature).log_softmax(-1)
         return LogProbs(batch, every, chosen(self.model, batch.tokens))
 

@@ -31,7 +31,7 @@ def train_seqgan_by_character(
             # The generator's step.
             log_probs = policy.log_probs(batch)
             rewards = log_probs.expectation(discriminator.position_logits(batch).clamp(WORST, 0))  # [texts, time]
-            mean = run.world.mean(rewards.detach().sum(), log_probs.mask.sum())
+            mean = run.world.ratio(rewards.detach().sum(), log_probs.mask.sum())
             rewards = rewards - mean * log_probs.mask  # centred, or a text would be punished for its length
             extra, figures = extra_rewards(judge, batch)
 
@@ -42,7 +42,7 @@ def train_seqgan_by_character(
             policy.descend(loss, batch, step)
 
             if step.reports and number == 0:
-                figures |= {"reward": mean, **discriminator.accuracy(batch)}
+                figures |= {"reward": float(mean), **discriminator.accuracy(batch)}
                 run.monitor.keep_unless_broken(figures | policy.figures(log_probs), tolerated)
 
             # The discriminator's steps. The samples above serve as its first batch.
