@@ -28,7 +28,7 @@ from hf_monkey.text.examples import MAX_LENGTH, are_words, thinned
 SHAPE = ("embedding_size", "hidden_size", "dense_sizes")
 DROPOUTS = ("dropout", "dense_dropout", "weight_dropout")
 FEWEST_FOR_SEQGAN = 100
-LARGE_ALPHABET = 500
+LARGE_ALPHABET, LARGE_CORPUS = 500, 220_000  # distinct characters, and all of them
 TOKENS_A_WEIGHT = 3  # a model that cannot see so many in its time loses to a smaller one
 Part = TypeVar("Part", bound=Options)
 
@@ -94,7 +94,8 @@ def _schedule(
     s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, fine_tunes: bool
 ) -> dict[str, Any]:
     # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
-    epochs = min(8 if vocab > LARGE_ALPHABET else 30, 3.6e6 * (tokens / 1.5e5) ** (1 / 3) / tokens)
+    seen = (2.7e6 if tokens < LARGE_CORPUS else 3.6e6) * (tokens / 1.5e5) ** (1 / 3)
+    epochs = min(8 if vocab > LARGE_ALPHABET else 30, seen / tokens)
     affordable = budget / (operations(s.hidden_size, vocab) * tokens)
     epochs = float(f"{affordable if mle.use_all_time else epochs:.2g}")
 
@@ -129,7 +130,7 @@ def _second_stage(s: PolicySettings, data: Data, parent: MonkeyForCausalLM | Non
         )
     # In lines, a word that the corpus lacks is a mistake. Among names it is the point, so the touch is lighter.
     lines = not are_words(thinned(data.examples.texts, 100_000))
-    steps = min(240 if lines else 100, max(2.4e6 / (s.policy_batch_size * data.train.sizes.mean()), 30))
+    steps = min(340 if lines else 100, max(3.5e6 / (s.policy_batch_size * data.train.sizes.mean()), 30))
     word_window = lines if s.word_window is None else s.word_window
     return chosen | {
         "steps": int(steps),
@@ -155,14 +156,13 @@ def _max_length(data: Data, parent: MonkeyForCausalLM | None) -> int:
 def _shape(tokens: int, vocab: int, budget: float, all_time: bool) -> dict[str, Any]:
     if vocab > LARGE_ALPHABET:  # the output layer is most of the model, and a dense layer before it does harm
         return {"embedding_size": 127, "hidden_size": 128 if tokens < 2e4 else 256, "dense_sizes": ()}
-    hidden = 128 if tokens < 1e4 else 256 if tokens < 2.2e5 else 384
-    while hidden > 128 and TOKENS_A_WEIGHT * operations(hidden, vocab) ** 2 / 6 > budget:
-        hidden -= 128
+    widths = [128] if tokens < 1e4 else [128, 192] if tokens < LARGE_CORPUS else [128, 192, 256, 384]
+    hidden = max((size for size in widths if TOKENS_A_WEIGHT * operations(size, vocab) ** 2 / 6 <= budget), default=128)
     if all_time:  # the widest that still sees the corpus 30 times
         fits = [size for size in (384, 512, 640) if 30 * tokens * operations(size, vocab) <= budget]
         hidden = max([hidden, *fits])
     # The LSTM has one more input than the embedding, which makes a power of two.
-    return {"embedding_size": 31, "hidden_size": hidden, "dense_sizes": (512 if hidden > 256 else 256,)}
+    return {"embedding_size": 31, "hidden_size": hidden, "dense_sizes": (min(2 * hidden, 512),)}
 
 
 def _shape_of(parent: MonkeyConfig, given: LstmSettings) -> dict[str, Any]:
