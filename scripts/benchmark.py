@@ -15,7 +15,6 @@ from common import (
     arguments,
     default_model,
     header,
-    history,
     loss_of,
     process,
     row,
@@ -35,8 +34,7 @@ from hf_monkey.training.discriminator import realness
 from hf_monkey.training.policy import Batch, Policy
 from hf_monkey.training.rollouts import rollout_values
 
-RAW = {"allow_copies": True, "allow_repeats": True}
-MAKEMORE_BEST = 2.034
+RAW = {"allow_copies": True, "allow_repeats": True, "allow_offensive": True}
 
 
 def compare(work: str, ours: float, baseline: str, theirs: float, note: str = "") -> None:
@@ -50,7 +48,9 @@ class Benchmarks:
         self.model = cache(partial(default_model, data, runs))
 
     def train(self, name: str, **settings: Any) -> Monkey:
-        return hf_monkey.train(self.split(name)[0], self.runs / "scratch", overwrite=True, quiet=True, **settings)
+        """In float32 like the baselines, unless the `settings` say otherwise."""
+        options = {"precision": "fp32", "overwrite": True, "quiet": True, **settings}
+        return hf_monkey.train(self.split(name)[0], self.runs / "scratch", **options)
 
     def sampling(self) -> None:
         for name, n in (("names", 20_000), ("hamlet", 2_000), ("words", 100_000)):
@@ -83,34 +83,14 @@ class Benchmarks:
             compare(f"`sample`, 10 of {name}", raw, "plain loop", theirs)
             compare(f"`sample`, 10 new of {name}", filtered, "plain loop, unfiltered", theirs)
 
-    def wishes(self) -> None:
-        monkey, free, drawn = self.model("words"), [], 1_000_000
-        spent = seconds(lambda: free.extend(monkey.sample(drawn, seed=0, **RAW)), 1)
-        for suffix, n in (("s", 5000), ("ify", 100), ("ump", 100), ("ynx", 100), ("oq", 100)):
-            met = [text for text in free if text.endswith(suffix)]
-            ours = seconds(partial(monkey.sample, n, suffix=suffix, **RAW))
-            note = f"{len(met):,} in a million"
-            if len(met) > 200:
-                wished = monkey.sample(5000, suffix=suffix, seed=0, **RAW)
-                lengths, losses = zip(
-                    *((np.mean(list(map(len, t))), loss_of(monkey, t[:50_000])) for t in (wished, met)), strict=True
-                )
-                note += "; length {:.2f} ({:.2f}), loss {:.3f} ({:.3f})".format(*lengths, *losses)
-            needed = n * drawn // max(len(met), 1)
-            if needed < drawn / 5:
-                baseline, theirs = "rejection", seconds(partial(monkey.sample, needed, **RAW))
-            else:
-                baseline, theirs = "rejection, by its rate", spent * needed / drawn
-            compare(f"{n:,} words that end in {suffix}", ours, baseline, theirs, note)
-
     def scoring(self) -> None:
-        for name, n in (("names", 1_000_000), ("hamlet", 10_000), ("names", 10)):
+        for name, n in (("names", 200_000), ("hamlet", 10_000), ("names", 10)):
             monkey = self.model(name)
             texts, plain = monkey.sample(n, seed=0, **RAW), baselines.PlainLstm.like(monkey)
-            repeats = 1 if n > 10**5 else 3
-            theirs = seconds(partial(baselines.plain_scoring, plain, monkey.alphabet, texts[:200_000]), repeats)
+            repeats = 1 if n > 1000 else 20
+            theirs = seconds(partial(baselines.plain_scoring, plain, monkey.alphabet, texts), repeats)
             ours = seconds(partial(monkey.score, texts), repeats)
-            compare(f"`score`, {n:,} of {name}", ours, "padded batches", theirs * max(n / 200_000, 1))
+            compare(f"`score`, {n:,} of {name}", ours, "padded batches", theirs)
 
     def chrf(self) -> None:
         lines, texts = self.split("hamlet")[0], self.model("hamlet").sample(256, seed=0)
@@ -142,29 +122,22 @@ class Benchmarks:
         compare("4 rollouts of 64 lines", ours, "as in TextGAN-PyTorch", theirs)
 
     def makemore(self) -> None:
-        """The fewest whole epochs that reach the figure, with everything else by default."""
+        """Its best test loss in 15,000 steps, against the fewest epochs at which our held-out loss is as low."""
         train, test = self.split("names")
-        curve = []
-        for spent, loss in islice(baselines.makemore(train, test), 60):
-            curve.append((spent, loss))
-            if loss <= MAKEMORE_BEST:
-                break
-        theirs, best = min(curve, key=lambda point: point[1])
+        theirs, best = min(islice(baselines.makemore(train, test), 30), key=lambda point: point[1])
         for epochs in range(1, 10):
             monkey = self.train("names", epochs=epochs)
-            if (loss := loss_of(monkey, test)) <= MAKEMORE_BEST:
+            if monkey.record.figures["held_out_loss"] <= best:
                 break
-        ours = history(monkey.folder)[-1]["seconds"]
-        compare(
-            f"Names to {MAKEMORE_BEST}, `--epochs {epochs}`", ours, "makemore", theirs, f"loss {loss:.3f} ({best:.3f})"
-        )
+        note = f"test loss {loss_of(monkey, test):.3f} ({best:.3f})"
+        compare(f"Names, `--epochs {epochs}`", monkey.history[-1]["seconds"], "makemore's network", theirs, note)
 
     def thesaurus(self) -> None:
         train, test = self.split("words")
         theirs, their_loss = baselines.fake_words_procedure(train, test)
         monkey = self.train("words", recipe="thesaurus")
         note = f"loss {loss_of(monkey, test):.3f} ({their_loss:.3f})"
-        compare("`thesaurus` on the words", history(monkey.folder)[-1]["seconds"], "the post's procedure", theirs, note)
+        compare("`thesaurus` on the words", monkey.history[-1]["seconds"], "the post's procedure", theirs, note)
 
     def arithmetic(self) -> None:
         """A weight costs 6 operations for each real character in MLE, and 2 more for each further forward pass."""
@@ -246,7 +219,7 @@ def processes(commands: dict[str, list[Any]], repeats: int) -> None:
     header("Whole process", "Seconds", "Times that import", "Peak MB")
     rounds = [[process(*command) for command in commands.values()] for _ in range(repeats)]
     best = list(map(min, zip(*rounds, strict=True)))
-    for label, (elapsed, peak) in zip(commands, best, strict=True):
+    for label, (elapsed, peak, _) in zip(commands, best, strict=True):
         row(label, f"{elapsed:.2f}", f"{elapsed / best[0][0]:.2f}", f"{peak:.0f}")
 
 
@@ -257,12 +230,12 @@ def products(monkey: Monkey) -> int:
 
 def seconds_a_step(monkey: Monkey, stage: str, after: int = 0) -> float:
     """By the run's own log, so its reports and checkpoints count too."""
-    first, *_, last = (line for line in history(monkey.folder) if line["stage"] == stage and line["step"] >= after)
+    first, *_, last = (line for line in monkey.history if line["stage"] == stage and line["step"] >= after)
     return (last["seconds"] - first["seconds"]) / (last["step"] - first["step"])
 
 
 def main() -> None:
-    paired = ["sampling", "few", "wishes", "scoring", "chrf", "reinforce", "rollouts", "thesaurus", "makemore"]
+    paired = ["sampling", "few", "scoring", "chrf", "reinforce", "rollouts", "thesaurus", "makemore"]
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=[*paired, "arithmetic", "starts", "commands"])
     args = parser.parse_args()

@@ -9,7 +9,7 @@ import time
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import hf_monkey
 from hf_monkey.corpus import load_corpus
@@ -63,20 +63,26 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def process(*command: object, **environment: str) -> tuple[float, float]:
-    """Run a command. Returns its seconds and its peak memory in MB."""
+class Cost(NamedTuple):
+    seconds: float
+    peak: float  # MB of memory
+    written: float  # MB
+
+
+def process(*command: object, cwd: Path | None = None, **environment: str) -> Cost:
     # The peak of a child counts that of the process it was forked from, so a small one stands in between.
     meter = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(time.perf_counter() - start, used.ru_maxrss, used.ru_oublock)"
     )
     words = [sys.executable, "-S", "-c", meter, *map(str, command)]
-    result = subprocess.run(words, capture_output=True, text=True, env={**os.environ, **environment})
+    result = subprocess.run(words, capture_output=True, text=True, cwd=cwd, env={**os.environ, **environment})
     if result.returncode:
         raise SystemExit(result.stderr)
-    elapsed, peak = map(float, result.stdout.split())
-    return elapsed, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    elapsed, peak, blocks = map(float, result.stdout.split())
+    return Cost(elapsed, peak / (1e6 if sys.platform == "darwin" else 1e3), blocks * 512 / 1e6)
 
 
 def write_lines(path: Path, texts: Sequence[str]) -> Path:

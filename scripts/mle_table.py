@@ -28,7 +28,7 @@ def main() -> None:
             folder = args.runs / f"{'long' if args.long else 'mle'}-{label}-{seed}"
             costs.append(process(*COMMAND, "train", source, "-o", folder, "--overwrite", "--seed", seed, *flags))
             losses.append(f"{loss_of(Monkey.from_pretrained(folder), test):.3f}")
-        elapsed, peak = map(max, zip(*costs, strict=True))
+        elapsed, peak, _ = map(max, zip(*costs, strict=True))
         row(
             name, f"{len(train):,}", ", ".join(losses), f"{loss_of(counted, test):.3f}", f"{elapsed:.0f}", f"{peak:.0f}"
         )

@@ -33,6 +33,7 @@ SECOND_STAGES = {
         "method": "seqgan",
         "steps": 150,
         "policy_batch_size": 64,
+        "policy_learning_rate": 0.002,
         "window_widths": [2],
         "discriminator_steps": 50,
         "anchor_weight": 0.3,

@@ -31,7 +31,7 @@ def main() -> None:
         header("MB", "`corpus`: seconds", "Peak MB", "`train`: seconds", "Peak MB", "Held-out loss")
         for megabytes in args.megabytes:
             source = write_lines(args.runs / "large.txt", spliced(megabytes, args.words))
-            costs = [*process(*COMMAND, "corpus", source), *process(*train, source)]
+            costs = [*process(*COMMAND, "corpus", source)[:2], *process(*train, source)[:2]]
             row(megabytes, *(f"{cost:.0f}" for cost in costs), f"{history(folder)[-1]['held_out_loss']:.3f}")
 
     if "processes" in args.only:
