@@ -6,11 +6,12 @@ import sys
 import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
 
+SILENCE = 8.0  # seconds
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False)
 
@@ -53,18 +54,28 @@ class Display:
 
     def __init__(self, shown: bool) -> None:
         self.shown = shown
+        self._last_line = time.monotonic()
 
     def say(self, text: str) -> None:
         if self.shown:
             say(text)
 
     def report(self, figures: str, samples: Sequence[str]) -> None:
+        self._last_line = time.monotonic()
         say(figures)
         if samples:
             say(indented(samples), "dim")
 
-    def stage(self, name: str) -> AbstractContextManager[Callable[[float], None]]:
-        return progress_bar(name, self.shown)
+    @contextmanager
+    def stage(self, name: str) -> Iterator[Callable[[float], None]]:
+        """Gives a function that takes the share done. With no terminal, it prints that after a long silence."""
+
+        def break_silence(done: float) -> None:
+            if time.monotonic() - self._last_line > SILENCE:
+                self.report(f"{name} {done:4.0%}", ())
+
+        with progress_bar(name, self.shown) as update:
+            yield break_silence if self.shown and not _console.is_terminal else update
 
 
 class NotebookDisplay(Display):

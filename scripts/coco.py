@@ -11,7 +11,6 @@ from hf_monkey import Monkey
 from hf_monkey.evaluation.metrics import self_bleu
 
 ORDERS = (2, 3, 4, 5)
-SAMPLES = 500  # scored against the test file; self-BLEU is among all 10,000
 
 
 def grams(words: Sequence[str], n: int) -> Counter[tuple[str, ...]]:
@@ -55,7 +54,7 @@ def main() -> None:
         ):
             raw = {"allow_copies": True, "allow_repeats": True, "temperature": temperature, "seed": 0}
             texts = [text.split() for text in Monkey.from_pretrained(path).sample(10_000, **raw)]
-            quality = [np.mean([bleu(words, order) for words in texts[:SAMPLES]]) for order in ORDERS]
+            quality = [np.mean([bleu(words, order) for words in texts]) for order in ORDERS]
             sameness = [self_bleu(texts, order) for order in ORDERS]
             figures = (", ".join(f"{value:.3f}" for value in values) for values in (quality, sameness))
             row(seed, name, *figures, *(f"{figure:,.0f}" for figure in cost))

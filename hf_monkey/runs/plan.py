@@ -119,7 +119,7 @@ def _schedule(
 def _second_stage(s: PolicySettings, data: Data, parent: MonkeyForCausalLM | None) -> dict[str, Any]:
     chosen: dict[str, Any] = {"max_length": _max_length(data, parent)}
     if isinstance(s, ReplaySettings):
-        rows = s.policy_batch_size or int(np.clip(s.max_reward_calls // 100, 4, 256))
+        rows = s.policy_batch_size or min(max(s.max_reward_calls // 100, 12), 256)
         chosen |= {"policy_batch_size": rows, "steps": math.ceil(s.max_reward_calls / rows)}
     if not isinstance(s, SeqganSettings):
         return chosen

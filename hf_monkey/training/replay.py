@@ -1,11 +1,12 @@
 """REINFORCE under a budget of reward calls: score each text once, and learn from the best ones again and again.
 
-    loss = -sum_t log p(x_t | x_<t)  +  kl_weight sum_t KL_t,    x ~ the scored texts, by exp(SHARPNESS * rank)
+    loss = -min(log p(x), log LIKELIEST)  +  kl_weight sum_t KL_t,    x ~ the scored texts, by exp(SHARPNESS * rank)
 
 This is reward-weighted regression (Peters and Schaal 2007) on a replay buffer. A text enters the buffer once however
 often it is drawn, so repeating a good one earns nothing, and a text's rank does not depend on the reward's scale.
 """
 
+import math
 from functools import partial
 from itertools import chain, compress
 
@@ -20,7 +21,8 @@ from hf_monkey.runs.settings import ReplaySettings
 from hf_monkey.training.learner import Learner
 
 OVERDRAW = 4  # samples for each new text that is wanted
-UPDATES, REPLAYED = 4, 32  # after each batch of new texts, and the texts in each
+REPLAYS, REPLAYED = 2.5, 32  # for each new text, and in each update
+LIKELIEST = 0.002  # a text is not pushed past this probability, or the first few hits would be learned by heart
 SHARPNESS = 10.0
 
 
@@ -43,11 +45,12 @@ def train_replay(run: Run, policy: Learner, judge: Judge, ledger: Ledger, settin
         chances = np.exp(SHARPNESS * ranks)
         chances /= chances.sum()
         texts = policy.alphabet.encode(list(buffer["scores"]), list(buffer["openers"].values()))
-        for _ in range(UPDATES if ranks.any() else 0):
+        for _ in range(math.ceil(REPLAYS * len(scores) / REPLAYED) if ranks.any() else 0):
             replayed = policy.batch_of(texts, step.random.choice(len(texts), run.world.share(REPLAYED), p=chances))
             log_probs = policy.log_probs(replayed)
             kl, anchors = policy.penalties(log_probs, step)
-            policy.descend(-log_probs.chosen.sum() + kl.sum() + anchors, replayed, step)
+            likelihoods = log_probs.chosen.sum(1).clamp(max=math.log(LIKELIEST))
+            policy.descend(-likelihoods.sum() + kl.sum() + anchors, replayed, step)
 
         if step.reports and scores:
             figures = judge.figures(judged) | {"distinct": len(drawn) / (OVERDRAW * settings.policy_batch_size)}

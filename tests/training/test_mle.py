@@ -102,6 +102,12 @@ def test_a_time_limit_sizes_the_model_by_the_machines_speed():
     assert widths == [128, 256, 384]
 
 
+def test_a_long_silence_is_broken_by_a_line_of_progress(here, monkeypatch, capsys):
+    monkeypatch.setattr("hf_monkey.console.SILENCE", -1)
+    hf_monkey.train(NAMES, "out", epochs=1, **QUICK | {"quiet": False})
+    assert "mle   0%" in capsys.readouterr().err.splitlines()
+
+
 def test_a_time_limit_is_shared_between_the_stages(here):
     monkey = hf_monkey.train(NAMES, "out", method="reinforce", epochs=1e5, steps=10**7, max_seconds=1, **QUICK)
     assert 0 < monkey.record.settings["steps"] < 10**5
