@@ -29,6 +29,7 @@ SHAPE = ("embedding_size", "hidden_size", "dense_sizes")
 DROPOUTS = ("dropout", "dense_dropout", "weight_dropout")
 FEWEST_FOR_SEQGAN = 100
 LARGE_ALPHABET, LARGE_CORPUS = 500, 220_000  # distinct characters, and all of them
+DENSE_SIZES = {128: 256, 192: 384, 256: 256, 384: 512}  # by the width of the LSTM
 TOKENS_A_WEIGHT = 3  # a model that cannot see so many in its time loses to a smaller one
 Part = TypeVar("Part", bound=Options)
 
@@ -41,10 +42,12 @@ def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None, speed: f
         return given
     tokens, vocab = len(data.train.ids), data.alphabet.vocab_size
     budget = speed * (lstm.max_seconds or math.inf) / (2 if second else 1)  # operations for MLE
+    # A list of names has less to learn than lines of the same size, and half the arithmetic does for it.
+    light = tokens < LARGE_CORPUS and are_words(data.examples.texts)
     all_time = bool(mle and mle.use_all_time)
-    lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, budget, all_time))
+    lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, budget, light, all_time))
     if mle:
-        chosen = _schedule(lstm, mle, tokens, vocab, budget, fine_tunes=parent is not None)
+        chosen = _schedule(lstm, mle, tokens, vocab, budget, light, fine_tunes=parent is not None)
         lstm, mle = _filled(lstm, chosen), _filled(mle, chosen)
     if second:
         second = _filled(second, _second_stage(second, data, parent))
@@ -91,10 +94,10 @@ def _temperature(settings: Settings, data: Data, parent: MonkeyForCausalLM | Non
 
 
 def _schedule(
-    s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, fine_tunes: bool
+    s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, light: bool, fine_tunes: bool
 ) -> dict[str, Any]:
     # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
-    seen = (2.7e6 if tokens < LARGE_CORPUS else 3.6e6) * (tokens / 1.5e5) ** (1 / 3)
+    seen = (2.7e6 if light else 3.6e6) * (tokens / 1.5e5) ** (1 / 3)
     epochs = min(8 if vocab > LARGE_ALPHABET else 30, seen / tokens)
     affordable = budget / (operations(s.hidden_size, vocab) * tokens)
     epochs = float(f"{affordable if mle.use_all_time else epochs:.2g}")
@@ -130,7 +133,7 @@ def _second_stage(s: PolicySettings, data: Data, parent: MonkeyForCausalLM | Non
         )
     # In lines, a word that the corpus lacks is a mistake. Among names it is the point, so the touch is lighter.
     lines = not are_words(thinned(data.examples.texts, 100_000))
-    steps = min(340 if lines else 100, max(3.5e6 / (s.policy_batch_size * data.train.sizes.mean()), 30))
+    steps = min(270 if lines else 100, max(2.8e6 / (s.policy_batch_size * data.train.sizes.mean()), 30))
     word_window = lines if s.word_window is None else s.word_window
     return chosen | {
         "steps": int(steps),
@@ -153,16 +156,17 @@ def _max_length(data: Data, parent: MonkeyForCausalLM | None) -> int:
     return min(int(sizes.max()) * 3 // 2, 2 * int(np.quantile(sizes, 0.99)), MAX_LENGTH)
 
 
-def _shape(tokens: int, vocab: int, budget: float, all_time: bool) -> dict[str, Any]:
+def _shape(tokens: int, vocab: int, budget: float, light: bool, all_time: bool) -> dict[str, Any]:
     if vocab > LARGE_ALPHABET:  # the output layer is most of the model, and a dense layer before it does harm
         return {"embedding_size": 127, "hidden_size": 128 if tokens < 2e4 else 256, "dense_sizes": ()}
-    widths = [128] if tokens < 1e4 else [128, 192] if tokens < LARGE_CORPUS else [128, 192, 256, 384]
+    widest = 128 if tokens < 1e4 else 192 if light else 256 if tokens < LARGE_CORPUS else 384
+    widths = [size for size in DENSE_SIZES if size <= widest]
     hidden = max((size for size in widths if TOKENS_A_WEIGHT * operations(size, vocab) ** 2 / 6 <= budget), default=128)
     if all_time:  # the widest that still sees the corpus 30 times
         fits = [size for size in (384, 512, 640) if 30 * tokens * operations(size, vocab) <= budget]
         hidden = max([hidden, *fits])
     # The LSTM has one more input than the embedding, which makes a power of two.
-    return {"embedding_size": 31, "hidden_size": hidden, "dense_sizes": (min(2 * hidden, 512),)}
+    return {"embedding_size": 31, "hidden_size": hidden, "dense_sizes": (DENSE_SIZES.get(hidden, 512),)}
 
 
 def _shape_of(parent: MonkeyConfig, given: LstmSettings) -> dict[str, Any]:
