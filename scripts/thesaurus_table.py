@@ -2,10 +2,10 @@
 
 For each of the best three words of an entry, the judge, which has no part in making or ranking them, must pick the
 word's own meaning out of ten. The figure is the exact mean over all choices of nine rivals among the other entries.
-Words that hold any headword of the sense do not count. The settings were tuned on the meanings of seed 0,
+Words that hold any headword of the sense do not count. The settings were tuned on the meanings of seeds 0 and 1,
 so the table uses others.
 
-    python scripts/thesaurus_table.py [--seeds 1 2 3] [--meanings 60] [--familiar] [--show]
+    python scripts/thesaurus_table.py [--seeds 2 3 4] [--meanings 60] [--familiar] [--show]
 """
 
 import argparse
@@ -44,7 +44,7 @@ def accuracy(judge: Encoder, meanings: torch.Tensor, words: list[list[str]]) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3, 4])
     parser.add_argument("--meanings", type=int, default=60)
     parser.add_argument("--familiar", action="store_true", help="only the words that --entries picks from")
     parser.add_argument("--show", action="store_true", help="print the entries")
