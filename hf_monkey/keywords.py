@@ -62,6 +62,7 @@ class TrainKeywords(TypedDict, total=False):
     discount: float | None
     scale_rewards: bool | None
     repeat_penalty: bool | None
+    word_bonus: float | None
     mixer_positions: int | None
     max_reward_calls: int | None
     feedback: Literal["characters", "text", "rollouts"] | None

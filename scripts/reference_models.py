@@ -1,4 +1,4 @@
-"""Train the three reference models, refresh their cards in model_cards/, and, if asked, push them."""
+"""Train the reference models, refresh their cards in model_cards/, and, if asked, push them."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,13 @@ from pathlib import Path
 import hf_monkey
 from hf_monkey.hub.card import PLACEHOLDER
 
-MODELS = {"hamlet": "seqgan", "shakespeare": "mle", "words": "mle"}
+MODELS = {
+    "hamlet": {"method": "seqgan"},
+    "hamlet-meter": {"rewards": ["meter"]},
+    "shakespeare": {},
+    "shakespeare-meter": {"rewards": ["meter"]},
+    "words": {},
+}
 
 
 def main() -> None:
@@ -17,8 +23,8 @@ def main() -> None:
     args = parser.parse_args()
     for name in args.only:
         repo = args.push and f"{args.push}/monkey-{name}"
-        options = {"method": MODELS[name], "push_to_hub": repo, "public": bool(repo), "overwrite": True}
-        hf_monkey.train(name, args.runs / name, **options)
+        options = {**MODELS[name], "push_to_hub": repo, "public": bool(repo), "overwrite": True}
+        hf_monkey.train(name.partition("-")[0], args.runs / name, **options)
         card = (
             (args.runs / name / "README.md").read_text("utf-8").replace(PLACEHOLDER, repo or f"runs/reference/{name}")
         )

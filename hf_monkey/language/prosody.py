@@ -8,7 +8,7 @@ import regex
 from hf_monkey.language.nltk_data import nltk_corpus
 
 SYLLABLES = 10
-NEAR_MISS = 0.3  # the reward for a line with one fault
+FAULT = 0.65  # each fault multiplies a line's reward by this
 _WORD = regex.compile(r"[\p{L}\p{N}]+(?:'\p{L}+)*")
 
 
@@ -72,7 +72,7 @@ def meter() -> Callable[[list[str]], list[float]]:
 
     def rate(text: str) -> float:
         counts = list(map(faults, verse_lines(text)))
-        return sum(NEAR_MISS / count if count else 1.0 for count in counts) / len(counts)
+        return sum(FAULT**count for count in counts) / len(counts)
 
     def reward(texts: list[str]) -> list[float]:
         return list(map(rate, texts))

@@ -16,6 +16,7 @@ from hf_monkey.options import Options, declarations, kind, refuse_unknown
 from hf_monkey.rewards.spec import combine
 from hf_monkey.runs.settings import (
     EVERY,
+    FOR_METER,
     SEQGANS,
     CharacterSettings,
     Common,
@@ -91,7 +92,9 @@ def choose(given: Mapping[str, Any], earlier: Mapping[str, Any] | None = None) -
     if settings.second:
         mine, theirs = (PolicySettings.among(source) for source in (given, {**(earlier or {}), **recipe}))
         rewards = combine(mine.rewards, theirs.rewards) or combine(["chrf"] * (settings.method == "reinforce"), [])
-        settings = replace(settings, second=replace(settings.second, rewards=tuple(rewards)))
+        teaches_meter = parts["second"] is ReinforceSettings and any(spec.name == "meter" for spec in rewards)
+        usual: dict[str, Any] = {key: value for key, value in FOR_METER.items() if teaches_meter and key not in values}
+        settings = replace(settings, second=replace(settings.second, rewards=tuple(rewards), **usual))
     now = as_recipe(settings)
     for key in asked if earlier else ():
         if earlier and key in now and now[key] != (before := earlier.get(key, _DECLARED[key][0][1].default)):

@@ -127,7 +127,13 @@ class ReinforceSettings(PolicyGradientSettings):
     steps: int = 300
     scale_rewards: bool = _reinforce(True, "Stretch each reward to run from 0 to 1 in each batch.")
     repeat_penalty: bool = _reinforce(True, "Divide a text's scaled reward by its count among the latest samples.")
+    word_bonus: float = _reinforce(0.0, "Raise a text's reward by this share for a word that no recent sample has.", 0)
     mixer_positions: int = _reinforce(0, "MIXER: hand over this many more characters a stage; 0 is off.", 0)
+
+
+# REINFORCE's defaults with the reward `meter`. A line that scans lies some eight nats from the pretrained model, which
+# the usual penalty would not allow, and the easiest way to scan is with a few words of one syllable.
+FOR_METER = {"steps": 500, "kl_weight": 0.04, "anchor_temperature": 0.75, "word_bonus": 0.35}
 
 
 @dataclass(frozen=True, kw_only=True)

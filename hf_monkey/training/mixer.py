@@ -24,7 +24,7 @@ from hf_monkey.training.shaping import Shaping
 
 
 def train_mixer(run: Run, policy: Learner, judge: Judge, settings: ReinforceSettings) -> None:
-    shaping = run.checkpoint.keep("shaping", Shaping(judge.weights, settings))
+    shaping = run.checkpoint.keep("shaping", Shaping(judge.weights, settings, run.monitor.data.examples.texts))
     stages = math.ceil(np.quantile(policy.corpus.sizes[:10_000], 0.95) / settings.mixer_positions)
     for step in run.steps("reinforce", settings.steps):
         stage = int(step.progress / 0.8 * stages) + 1

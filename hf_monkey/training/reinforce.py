@@ -14,7 +14,7 @@ from hf_monkey.training.shaping import Shaping
 
 
 def train_reinforce(run: Run, policy: Learner, judge: Judge, settings: ReinforceSettings) -> None:
-    shaping = run.checkpoint.keep("shaping", Shaping(judge.weights, settings))
+    shaping = run.checkpoint.keep("shaping", Shaping(judge.weights, settings, run.monitor.data.examples.texts))
     for step in run.steps("reinforce", settings.steps):
         batch = policy.sample()
         judged = judge(batch.texts, batch.whole)

@@ -9,6 +9,7 @@ import hf_monkey
 from hf_monkey.language import poems
 from hf_monkey.language.prosody import faults, rhyme_of
 from hf_monkey.rewards.spec import RewardSpec
+from hf_monkey.runs.recipe import choose
 
 FAMILY = {entry.split()[0]: rhyme for rhyme, words in RHYMES.items() for entry in words.split(",")}
 
@@ -77,7 +78,12 @@ def test_the_reward_is_whole_only_for_pentameter():
     good = "The king shall fall upon the sea to-night."
     texts = [good, good + " Go", "Upon my father", "", f"KING:\n{good}\n{good}", f"{good} 1999"]
     whole, near, far, blank, passage, number = RewardSpec.parse("meter").build([])(texts)
-    assert whole == passage == 1 and 0.5 > near > far > blank >= 0 and number < 0.5
+    assert whole == passage == 1 and 0.7 > near > far > blank >= 0 and number < 0.7
+
+
+def test_the_reward_brings_defaults_that_given_settings_override():
+    usual, given = choose({"rewards": ["words"]}).second, choose({"rewards": ["meter=2"], "steps": 7}).second
+    assert given.steps == 7 and given.kl_weight < usual.kl_weight and given.word_bonus > usual.word_bonus == 0
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,12 @@ def test_shaping_ignores_the_scale_and_shares_a_reward_among_repeats(scale, shif
     assert shaped(shaping, ["a", "e", "b", "f", "g"], parts, whole) == pytest.approx([1 / 3, 1, 0.25, 0, 0])
 
 
+def test_a_word_of_the_corpus_earns_a_bonus_that_its_texts_share():
+    shaping = Shaping(np.ones(1), ReinforceSettings(word_bonus=0.5), ["to be or not"])
+    texts, parts = ["To be", "be, be", "orr", "not"], [[1], [1], [1], [0]]
+    assert shaped(shaping, texts, parts) == pytest.approx([1 + 0.5 * 1.5, 1 + 0.5 * 0.5, 1, 0])
+
+
 def test_of_several_rewards_each_counts_by_its_weight_whatever_its_scale():
     parts, weights = np.array([[0.001, 0], [0.002, 0], [0.001, 500], [0.002, 500]]), np.array([3.0, -1.0])
     assert shaped(Shaping(weights, ReinforceSettings()), list("abcd"), parts) == pytest.approx([0.25, 1, 0, 0.75])
