@@ -19,7 +19,7 @@ from torch.nn import functional as F
 from hf_monkey.errors import MonkeyError, TooFewSamples
 from hf_monkey.language.awkwardness import awkwardness
 from hf_monkey.language.dictionary import Dictionary, Sense
-from hf_monkey.language.english import RealWords
+from hf_monkey.language.english import RealWords, is_negative
 from hf_monkey.language.meanings import RoughIndex, load_encoder
 from hf_monkey.sampling.assembly import sampler_for
 from hf_monkey.sampling.filters import Filter
@@ -76,8 +76,8 @@ class Coiner:
         tokens = (self.token_vectors @ query.rough).argsort(descending=True)[:TOKENS].tolist()
         others = [*(self.tokens[row] for row in tokens), *filter(self._is_real, words_of(sense.meaning))]
         found = dict.fromkeys(others, float(nearest.values[:6][-1].clamp(min=0))) | found
-        words = list(found)
-        merits = torch.tensor(list(found.values())) + WORD_WEIGHT * self.index.embed(words) @ query.rough
+        words = [word for word in found if is_negative(str(sense)) or not is_negative(word)]
+        merits = torch.tensor([found[word] for word in words]) + WORD_WEIGHT * self.index.embed(words) @ query.rough
         synonyms = list(filter(_is_plain, sense.words))
         words = list(dict.fromkeys(synonyms + _varied(words, merits, ROUGH_ECHO)[: 2 * count]))
         merits = self.encoder.embed(words) @ query.careful + torch.tensor([word in synonyms for word in words])

@@ -19,6 +19,12 @@ _ENDINGS = {
     "adjective": rf".*({_OF_ADJECTIVES}|ish|al|ic|[ae]nt|some|like|ine|id|ar|ian|ile|y)(?<!{_OF_NOUNS}|ly)",
     "adverb": r".*ly",
 }
+_NEGATIVE = regex.compile(r"\b(un(?!der|i)|non|anti|dis|mis|lack|not?\b|never\b|without\b)|less(ly|ness)?\b")
+
+
+def is_negative(text: str) -> bool:
+    """Whether a word or a meaning denies something. To an encoder, "joyless" is nearly as happy as "joyful"."""
+    return bool(_NEGATIVE.search(text.lower()))
 
 
 def ends_like(word: str, part_of_speech: str) -> bool:

@@ -10,7 +10,7 @@ from hf_monkey.errors import MonkeyError, TooFewSamples
 from hf_monkey.language.booklet import booklet_path, write_booklet
 from hf_monkey.language.coining import Coiner, english_label, wordnet_coiner
 from hf_monkey.language.dictionary import Dictionary, Sense
-from hf_monkey.language.english import ends_like
+from hf_monkey.language.english import ends_like, is_negative
 from hf_monkey.language.kinds import require_words
 from hf_monkey.language.requests import ThesaurusRequest
 from hf_monkey.messages import count, named, quote
@@ -68,11 +68,13 @@ class Thesaurus:
     def synonyms(self, headword: str, sense: Sense) -> list[str]:
         coiner, part, n = self.coiner, sense.part_of_speech, self.request.n
         head = "".join(words_of(headword)) or headword
+        may_deny = is_negative(str(sense))
 
         def fits(text: str) -> bool:
             word = text.lower()
             is_word = word.isalpha() and SHORTEST <= len(word) <= LONGEST
-            return is_word and head not in word and text not in self.coined and ends_like(word, part)
+            is_new = head not in word and text not in self.coined
+            return is_word and is_new and ends_like(word, part) and (may_deny or not is_negative(word))
 
         label = self.request.label or english_label(self.monkey, part)
         request = Request(n=n, label=label, seed=self.random.getrandbits(63))
