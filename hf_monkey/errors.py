@@ -52,3 +52,14 @@ def writing(place: object, remedy: str = "Make room, or mend the path or its per
             raise
         cause = getattr(error, "strerror", None) or reason(error)
         raise MonkeyError(f"Cannot write to {place}: {cause}. {remedy}") from error
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """A damaged file of a model or a run, as an error for the user."""
+    try:
+        yield
+    except MonkeyError:
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        raise MonkeyError(f"Cannot load {path}: {reason(error)}. Restore the file, or train again.") from error

@@ -25,10 +25,10 @@ from hf_monkey.runs.plan import plan
 from hf_monkey.runs.publisher import Publisher
 from hf_monkey.runs.recipe import as_recipe, choose, migrated, with_recipe
 from hf_monkey.runs.settings import Place, Settings
-from hf_monkey.runs.short_lists import Choice, choose_start
 from hf_monkey.runs.signals import StopRequest, on_signals
 from hf_monkey.runs.speed import operations_per_second
 from hf_monkey.runs.world import World, precision_for
+from hf_monkey.short_lists.choice import Choice, choose_start
 from hf_monkey.stages import Stages
 
 

@@ -1,6 +1,7 @@
 """Wording shared by summaries and errors."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -55,3 +56,18 @@ def suggestion(typed: str, choices: Iterable[str]) -> str:
 def reason(error: BaseException) -> str:
     """The first line of a library's complaint."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+def hub_reason(error: BaseException) -> str:
+    """What the Hub said. Its client puts a request's id on the first line, and may wrap the error in another."""
+    from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
+
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, HfHubHTTPError):
+        cause = cause.__cause__
+    if not isinstance(cause, HfHubHTTPError):
+        return reason(error.__cause__ or error)
+    if isinstance(cause, RepositoryNotFoundError) and not isinstance(cause, GatedRepoError):
+        return "there is no such repository, or it is private"  # the Hub's own words here are about a password
+    said = cause.server_message or re.sub(r"\([\w ]+ ID: .*?\)", "", str(cause))
+    return f"{' '.join(said.split()).rstrip('.')} (HTTP {cause.response.status_code})"

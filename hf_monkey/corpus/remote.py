@@ -13,8 +13,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from hf_monkey.corpus.reading import Part
 from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.errors import hub_reason
-from hf_monkey.messages import reason
+from hf_monkey.messages import hub_reason, reason
 
 if TYPE_CHECKING:
     import datasets

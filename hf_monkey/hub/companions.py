@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hf_monkey.console import say
-from hf_monkey.hub.errors import reading
+from hf_monkey.errors import reading
 from hf_monkey.hub.layout import CARD, CONFIG, DISCRIMINATOR, METRICS, PRETRAINED, RECORD, WEIGHTS
 
 if TYPE_CHECKING:

@@ -13,8 +13,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.errors import reading
+from hf_monkey.errors import MonkeyError, reading
 from hf_monkey.hub.layout import CONFIG, DISCRIMINATOR, FINGERPRINTS, TOKENIZER, WEIGHTS, declared_values, read_json
 from hf_monkey.hub.locate import read_config
 from hf_monkey.models.alphabet import Alphabet

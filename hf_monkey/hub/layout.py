@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Union, get_args, get_origin
 
-from hf_monkey.hub.errors import reading
+from hf_monkey.errors import reading
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.errors import hub_reason
 from hf_monkey.hub.layout import (
     CONFIG,
     DISCRIMINATOR,
@@ -17,7 +16,7 @@ from hf_monkey.hub.layout import (
     expanded,
     read_json,
 )
-from hf_monkey.messages import reason, suggestion
+from hf_monkey.messages import hub_reason, reason, suggestion
 
 BASE = Path(__file__).parents[1] / "base"
 _HUB_ID = re.compile(rf"(\w[\w.-]*/\w[\w.-]*)(?:/({PRETRAINED}|{DISCRIMINATOR}))?")

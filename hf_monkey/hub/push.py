@@ -11,9 +11,8 @@ from huggingface_hub.utils import validate_repo_id
 
 from hf_monkey.console import say
 from hf_monkey.errors import MonkeyError, writing
-from hf_monkey.hub.errors import hub_reason
 from hf_monkey.hub.layout import CARD, CONFIG, MODEL_TYPES, SHARED_FILES, read_json
-from hf_monkey.messages import named
+from hf_monkey.messages import hub_reason, named
 
 if TYPE_CHECKING:
     from hf_monkey.monkey import Monkey

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self, get_type_hints
 
-from hf_monkey.hub.errors import reading
+from hf_monkey.errors import reading
 from hf_monkey.hub.layout import PRETRAINED, RECORD, RUN, declared_values, read_json, write_json
 
 

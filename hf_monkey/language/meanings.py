@@ -14,8 +14,8 @@ from torch.nn import functional as F
 from transformers import AutoModel, AutoTokenizer
 
 from hf_monkey.errors import MonkeyError
-from hf_monkey.hub.errors import hub_reason
 from hf_monkey.hub.files import no_progress_bars
+from hf_monkey.messages import hub_reason
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hf_monkey.corpus import load_corpus
+from hf_monkey.corpus.builtin import is_builtin
 from hf_monkey.errors import MonkeyError, TooFewSamples
-from hf_monkey.hub.locate import BASE
 from hf_monkey.messages import named
 from hf_monkey.rewards.spec import RewardSpec
 from hf_monkey.rewards.weighted import WeightedRewards
@@ -42,7 +42,7 @@ def reward_judge(request: Request, corpora: Sequence[str] | None) -> Judge:
         raise MonkeyError(f"{named('data')} serves only the rewards {', '.join(COMPARING)}. Leave it out.")
     examples = request.read(request.data)
     if comparing and not examples:
-        if not corpora or BASE.name in corpora:
+        if not corpora or not all(map(is_builtin, corpora)):
             raise MonkeyError(
                 f"The reward {comparing[0]} compares with examples, which a model does not keep. "
                 f"Give them with {named('data')}."

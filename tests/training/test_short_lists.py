@@ -13,7 +13,7 @@ from hf_monkey.hub.locate import BASE
 from hf_monkey.models.adapting import letters_for
 from hf_monkey.runs.data import Examples
 from hf_monkey.runs.run import Run
-from hf_monkey.runs.short_lists import choose_start
+from hf_monkey.short_lists.choice import choose_start
 
 # Invented for these tests.
 TOWNS = "Ashwick Brindleford Caldmoor Dunthorpe Elmsworth Fenbury Garsdon Holloway Kestleby Marlstead Oxcombe Penwick"

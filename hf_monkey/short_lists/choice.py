@@ -13,7 +13,7 @@ from hf_monkey.runs.parent import base_name, starts_from_base
 from hf_monkey.runs.plan import SHAPE
 from hf_monkey.runs.recipe import choose, with_recipe
 from hf_monkey.runs.settings import MleSettings
-from hf_monkey.runs.trials import FOLDS, Trial, Trials
+from hf_monkey.short_lists.trials import FOLDS, Trial, Trials
 from hf_monkey.text.examples import are_words
 
 SHORT = 50_000  # characters, up to which the base model helps with words and names

@@ -1,0 +1,1 @@
+"""How a short corpus is learned, chosen by cross-validation."""
