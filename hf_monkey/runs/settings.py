@@ -133,7 +133,7 @@ class ReinforceSettings(PolicyGradientSettings):
 
 # REINFORCE's defaults with the reward `meter`. A line that scans lies some eight nats from the pretrained model, which
 # the usual penalty would not allow, and the easiest way to scan is with a few words of one syllable.
-FOR_METER = {"steps": 500, "kl_weight": 0.04, "anchor_temperature": 0.75, "word_bonus": 0.35}
+FOR_METER = {"steps": 500, "kl_weight": 0.055, "anchor_temperature": 0.75, "word_bonus": 0.8}
 
 
 @dataclass(frozen=True, kw_only=True)
