@@ -32,6 +32,7 @@ def offered(monkey):
 
 
 def test_a_control_is_offered_only_where_the_model_can_use_it(exhibit, monkeypatch):
+    monkeypatch.setattr("hf_monkey.demo.exhibit.is_fetched", lambda: False)
     assert offered(exhibit.monkey) == set(LABELS) - {"about"}
     monkeypatch.setattr("hf_monkey.demo.exhibit.is_fetched", lambda: True)
     assert offered(exhibit.monkey) == set(LABELS) <= {declared.name for declared in fields(Request)}
