@@ -129,7 +129,7 @@ def test_answers_beyond_the_usual_length_are_not_denied():
 
 def test_a_preview_is_what_little_patience_finds(names):
     assert names.preview(5) == names.sample(5, seed=0)
-    assert len(names.preview(5, top_k=1, allow_copies=True)) == 1
+    assert len(names.preview(5, top_k=1, allow_copies=True, allow_offensive=True)) == 1
 
 
 @pytest.mark.parametrize("options", [{"top_k": 1}, {"top_k": 1, "suffix": "xxx"}, {"temperature": 0.01}])
