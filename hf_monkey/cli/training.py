@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,11 +33,16 @@ def train(sources: Annotated[list[str] | None, SOURCES] = None, **given: Any) ->
         if os.environ.get("RANK", "0") == "0":
             again = [word for word in sys.argv[1:] if word not in ("--overwrite", "--resume")]
             how = "Start it as before, with --resume" if "RANK" in os.environ else "To go on"
-            say(f"{stop} {how}:\n    {shlex.join(['hf-monkey', again[0], '--resume', *again[1:]])}")
+            say(f"{stop} {how}:\n    {_command(again[0], '--resume', *again[1:])}")
         raise typer.Exit(128 + stop.signal) from None
     if monkey.folder and not given["quiet"] and os.environ.get("RANK", "0") == "0":
         folder = monkey.folder.relative_to(Path.cwd()) if monkey.folder.is_relative_to(Path.cwd()) else monkey.folder
-        say(f"The model is in {folder}. Next:\n    {shlex.join(['hf-monkey', 'sample', str(folder)])}")
+        say(f"The model is in {folder}. Next:\n    {_command('sample', str(folder))}")
+
+
+def _command(*words: str) -> str:
+    """As it must be typed. cmd.exe would keep single quotes as part of a word."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["hf-monkey", *words])
 
 
 @with_options(EvalRequest)
