@@ -127,7 +127,7 @@ def seqgan_step(
     model: PlainLstm, head: nn.Module, optimizers: Sequence[torch.optim.Optimizer], real: Tensor, limit: int
 ) -> None:
     """SeqGAN at its cheapest: the CNN's verdict on each whole sample, with no rollouts, and one step for each side."""
-    tokens = plain_batch(model, torch.full((len(real), 1), BOS, device=model.device), limit, stop_early=False)
+    tokens = plain_batch(model, torch.full((len(real), 1), BOS, device=model.device), limit, stop_early=True)
     logits = head(tokens)
     rewards = logits.detach().sigmoid()
     _descend(optimizers[0], ((rewards - rewards.mean()) * token_nats(model, tokens).sum(1)).mean())

@@ -24,13 +24,13 @@ from hf_monkey import Monkey
 from hf_monkey.corpus import load_corpus
 from hf_monkey.hub.files import load_model
 
-GPU_TESTS = "tests/runs/test_processes.py::test_on_gpus"
+GPU_TESTS = ["tests/test_gpu.py", "--dist", "load"]
 
 
 class Timings:
     def __init__(self, lines: list[str], folder: Path, device: str, brief: bool) -> None:
         self.lines, self.folder, self.device = lines, folder, device
-        self.steps, self.samples = (10, 200) if brief else (100, 20_000)
+        self.steps, self.samples = (10, 200) if brief else (300, 20_000)
         self.monkey = self.train("mle", from_model="none", architecture="lstm", epochs=1 if brief else 20)
         self.encoded = self.monkey.alphabet.encode(self.monkey.alphabet.known(lines))
         self.onward = {"from_model": self.monkey.folder, "epochs": 0, "steps": self.steps}
@@ -41,7 +41,7 @@ class Timings:
 
     def each(self, work: Callable[[], object]) -> float:
         """The seconds of one call, until the device has done it."""
-        calls = self.steps // 5
+        calls = max(self.steps // 15, 2)
 
         def all_calls() -> None:
             for _ in range(calls):
@@ -63,9 +63,10 @@ class Timings:
 
     def sampling(self) -> None:
         plain, limit = baselines.PlainLstm.like(self.monkey), self.monkey.model.config.text_limit
-        for n in (10, self.samples):
-            theirs = seconds(partial(baselines.plain_sampling, plain, self.monkey.alphabet, n, limit))
-            compare(f"`sample`, {n:,} lines", seconds(partial(self.monkey.sample, n, **RAW)), "plain loop", theirs)
+        for n in (10, self.samples // 20, self.samples):
+            timed = self.each if n < self.samples else seconds
+            theirs = timed(partial(baselines.plain_sampling, plain, self.monkey.alphabet, n, limit))
+            compare(f"`sample`, {n:,} lines", timed(partial(self.monkey.sample, n, **RAW)), "plain loop", theirs)
 
     def reinforce(self) -> None:
         tuned = self.train("reinforce", rewards=["chrf"], policy_batch_size=256, max_length=60, **self.onward)
@@ -76,13 +77,16 @@ class Timings:
         )
 
     def seqgan(self) -> None:
-        tuned = self.train("seqgan", method="seqgan", discriminator_steps=self.steps // 5, **self.onward)
+        """The default makes four updates of each side from one draw, and the plain loop one."""
+        onward = {"method": "seqgan", "discriminator_steps": 5, **self.onward}
+        tuned, single = self.train("seqgan", **onward), self.train("single", minibatches=1, **onward)
         settings, plain = tuned.record.settings, baselines.PlainLstm.like(tuned).train()
         head = load_model(self.folder / "seqgan" / "discriminator")[0].pooled.to(self.device)
         optimizers = [torch.optim.Adam(model.parameters()) for model in (plain, head)]
         texts, limit = settings["policy_batch_size"], settings["max_length"]
         theirs = self.each(lambda: baselines.seqgan_step(plain, head, optimizers, self.examples(texts), limit))
-        compare("A step of SeqGAN", seconds_a_step(tuned, "seqgan"), "batched loop, a verdict for each text", theirs)
+        for work, monkey in (("one update", single), (f"{settings['minibatches']} updates", tuned)):
+            compare(f"A step of SeqGAN, {work}", seconds_a_step(monkey, "seqgan"), "batched loop", theirs)
 
 
 def main() -> None:
@@ -90,11 +94,13 @@ def main() -> None:
     parser.add_argument("corpus", nargs="?", default="hamlet", help="a source of lines")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--brief", action="store_true", help="a few steps of everything")
+    parser.add_argument("--no-tests", action="store_true", help="only the timings")
     args = parser.parse_args()
     status = 0
     if args.device == "cuda":
         print(torch.cuda.get_device_name(), "with torch", torch.__version__)
-        status = subprocess.run([sys.executable, "-m", "pytest", GPU_TESTS], cwd=Path(__file__).parents[1]).returncode
+    if args.device == "cuda" and not args.no_tests:
+        status = subprocess.run([sys.executable, "-m", "pytest", *GPU_TESTS], cwd=Path(__file__).parents[1]).returncode
     with tempfile.TemporaryDirectory() as folder:
         timings = Timings(load_corpus(args.corpus).texts, Path(folder), args.device, args.brief)
         header("Work", "Seconds", "Baseline", "Its seconds", "Times as fast", "Note")

@@ -41,7 +41,7 @@ class Bench:
         plain = {"max_length": monkey.model.config.longest_text, "steps": 1, "kl_weight": 0.0}
         self.settings = kind(**plain | {"anchor_weight": 0.0, "anchor_temperature": 1.0} | settings)
         data = Data(Examples(corpus), Examples(corpus), monkey.alphabet, {}, None, "")
-        self.world, clock = World("cpu"), Clock()
+        self.world, clock = World(monkey.model.device.type), Clock()
         checkpoint, log = (
             Checkpoint(OutputFolder("nowhere"), self.world),
             Log(clock, Display(False), Trackers([], "", 1)),

@@ -7,19 +7,20 @@ from hf_monkey.errors import Diverged
 from hf_monkey.models.network import keeps_shapes
 from hf_monkey.runs.world import World
 
-UNCHECKED = 16  # on a GPU, the steps between two looks at whether the gradients were finite
-
 
 class Optimizer:
     """Steps on a mean loss. Each process gives a sum and its count, since their shares of a batch are unequal."""
 
     def __init__(self, inner: torch.optim.Optimizer, world: World, clip: float = 1.0) -> None:
         self.inner, self.world, self.clip = inner, world, clip
-        self._norms: list[Tensor] = []
+        self._finite = torch.ones((), dtype=torch.bool, device=world.device)
+        self._on_gpu = world.device.type == "cuda" and inner.defaults.get("fused")
+        for group in inner.param_groups:  # a graph would keep a plain number as it was when recorded
+            group["lr"] = torch.tensor(float(group["lr"]), device=world.device) if self._on_gpu else float(group["lr"])
 
     def set_rate(self, rate: float) -> None:
         for group in self.inner.param_groups:
-            group["lr"] = rate
+            group["lr"] = group["lr"].fill_(rate) if self._on_gpu else rate
 
     def descend(self, loss: Tensor, count: int) -> None:
         loss.backward()
@@ -36,18 +37,20 @@ class Optimizer:
         try:
             norm = torch.nn.utils.get_total_norm(grads, foreach=True)
             torch._foreach_mul_(grads, total[0].maximum(norm / self.clip).clamp(min=1).reciprocal())
-            self._check(norm, grads)
+            self._finite &= norm.isfinite()
+            if keeps_shapes(norm.device):
+                for grad in grads:
+                    grad.nan_to_num_(0, 0, 0)
+            else:
+                self.check()
+            for group in self.inner.param_groups if self._on_gpu else ():
+                group["capturable"] = torch.cuda.is_current_stream_capturing()
             self.inner.step()
         finally:
             self.inner.zero_grad()
 
-    def _check(self, norm: Tensor, grads: list[Tensor]) -> None:
-        """A look at a GPU's result waits for it. Until the next, a gradient that is not finite counts as zero."""
-        self._norms.append(norm)
-        if keeps_shapes(norm.device) and len(self._norms) < UNCHECKED:
-            for grad in grads:
-                grad.nan_to_num_(0, 0, 0)
-            return
-        norms, self._norms = torch.stack(self._norms), []
-        if not norms.isfinite().all():
+    def check(self) -> None:
+        """This waits for a GPU, so there the run calls it now and then. Until then, a bad gradient counts as zero."""
+        if not self._finite:
+            self._finite.fill_(True)
             raise Diverged("its gradient is not finite")

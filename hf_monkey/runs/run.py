@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from hf_monkey.errors import Diverged, Interrupted
+from hf_monkey.graphs import Graphed
 from hf_monkey.runs.checkpoint import Checkpoint
 from hf_monkey.runs.clock import Clock
 from hf_monkey.runs.log import Log
@@ -15,6 +17,10 @@ from hf_monkey.runs.monitor import Monitor
 from hf_monkey.runs.optimizer import Optimizer
 from hf_monkey.runs.signals import StopRequest
 from hf_monkey.runs.world import World
+
+UNCHECKED = 16  # steps between two looks at whether the gradients were finite
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Run:
     seed: int
     max_seconds: float | None
     checkpoint_seconds: float
+    optimizers: list[Optimizer] = field(default_factory=list)  # those in use
 
     def steps(self, stage: str, total: int | None, share: float = 1.0, pace: int = 1) -> Iterator[Step]:
         """The steps of a stage: `total`, or as many as fit into its `share` of what is left of `max_seconds`.
@@ -54,7 +61,10 @@ class Run:
             while True:
                 if clock.step % pace == 0:
                     due = self._confer(due)
-                if (progress := clock.progress(total)) >= 1:
+                progress = clock.progress(total)
+                for optimizer in self.optimizers if clock.step % UNCHECKED == 0 or progress >= 1 else ():
+                    optimizer.check()
+                if progress >= 1:
                     break
                 index, random = clock.step, self.reseed(len(clock.done), clock.step)
                 yield Step(index, progress, clock.tick(total), random)
@@ -62,7 +72,12 @@ class Run:
         clock.done.append(stage)
 
     def optimizer(self, name: str, inner: torch.optim.Optimizer, clip: float = 1.0) -> Optimizer:
-        return Optimizer(self.checkpoint.keep(name, inner), self.world, clip)
+        self.optimizers.append(Optimizer(self.checkpoint.keep(name, inner), self.world, clip))
+        return self.optimizers[-1]
+
+    def graphed(self, update: Callable[..., Result]) -> Callable[..., Result]:
+        """`update` itself, but that one GPU replays it as a graph. See `Graphed` for what that asks of it."""
+        return Graphed(update, enabled=self.world.device.type == "cuda" and self.world.size == 1)
 
     def reseed(self, *key: int, shared: bool = False) -> np.random.Generator:
         """Seed torch by the run's seed, the `key` and, unless `shared`, the rank; give a numpy generator as well."""
@@ -87,6 +102,7 @@ class Run:
                 "Keeping its best weights; lower the learning rate."
             )
             self.clock.done.append(str(self.clock.stage))
+        self.optimizers.clear()
         self.monitor.restore()
 
     def save(self) -> None:

@@ -1,7 +1,7 @@
 """The one sampling engine.
 
-On a CPU, rows with the same prefix share a state, and finished rows cost nothing. On a GPU the shapes stay fixed, and
-finished rows write padding until they are dropped, a few times in all.
+Rows with the same prefix share a state, and finished rows cost nothing. That takes a look at the tokens after every
+step, which does not pay on a GPU or for a few texts: those go in `stretches`.
 """
 
 import itertools
@@ -20,8 +20,7 @@ from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import Origin
 from hf_monkey.sampling.stepper import FEW_ROWS, Stepper
 from hf_monkey.sampling.stopping import check_stop
-
-DROPS, LONGEST_STRIDE = 4, 40  # with fixed shapes: how often finished rows are dropped, and the most steps in between
+from hf_monkey.sampling.stretches import write_in_stretches
 
 Column = tuple[Tensor, Tensor, Tensor]  # of one step: its rows, and their tokens and probabilities, each [rows, 1]
 Heirs = dict[int, tuple[Tensor, Tensor]]  # at these steps, the first rows took over the pasts of the second
@@ -71,6 +70,12 @@ def draw(
 ) -> Samples:
     """Draw `n` continuations of each prefix of `origin`. A text is cut off once it is longer than `limit`."""
     origin = origin or Origin.after(stepper)
+    # Training has no generator. On a CPU it must use random numbers in one way only, or resuming would not be exact.
+    few = generator is not None and n * len(origin.logits) <= FEW_ROWS
+    if not guide and (few or keeps_shapes(stepper.device)):
+        with torch.inference_mode():
+            tables = write_in_stretches(stepper, n, limit, generator, params, origin)
+        return Samples(*map(Tensor.clone, tables))  # as ordinary tensors, which autograd can use
     # Inference mode makes each small operation cheaper, but a guide goes on changing its tensors afterwards.
     with torch.no_grad() if guide else torch.inference_mode():
         columns, heirs = _write(stepper, n, limit, generator, params, origin, guide)
@@ -88,13 +93,10 @@ def _write(
 ) -> tuple[list[Column], Heirs]:
     config, device, vocab = stepper.config, stepper.device, stepper.config.vocab_size
     longest = config.longest_text if config.ends_at_longest else math.inf
-    fixed = keeps_shapes(device) and not guide
-    stride = min(limit // (DROPS + 1) + 1, LONGEST_STRIDE) if fixed else 1
 
     logits, state, starts, furthest = origin.logits, origin.state, origin.lengths, origin.longest
     rows = everyone = torch.arange(n * len(logits), device=device)
     nodes, shared = rows // n, True  # once nothing is shared, row i has node i
-    going = torch.ones_like(rows, dtype=torch.bool)[:, None]
     columns: list[Column] = []
     heirs: Heirs = {}
     for step in itertools.count():
@@ -110,22 +112,20 @@ def _write(
         size = rows.numel()
         points = _spaced(nodes, generator) if guide else torch.rand(size, 1, generator=generator, device=device)
         tokens, chances = _pick(probs, nodes if shared else None, points)
-        if fixed:
-            tokens, chances = tokens.where(going, PAD), chances.where(going, 1.0)
         columns.append((rows, tokens, chances))
 
-        going = tokens > EOS if fixed else tokens != EOS
+        going = tokens != EOS
         if furthest + step >= limit:
             going &= starts[nodes, None] < limit - step
         if step >= limit:
             break
-        if (step + 1) % stride == 0 and (left := int(going.count_nonzero())) < size:
+        if (left := int(going.count_nonzero())) < size:
             if not left:
                 break
             kept = going.view(-1).nonzero_static(size=left).view(-1)
-            rows, nodes, tokens, going = (part.index_select(0, kept) for part in (rows, nodes, tokens, going))
+            rows, nodes, tokens = (part.index_select(0, kept) for part in (rows, nodes, tokens))
 
-        shared = shared and not fixed and size > FEW_ROWS and len(probs) < 0.95 * size
+        shared = shared and size > FEW_ROWS and len(probs) < 0.95 * size
         if shared:
             keys, nodes = (nodes * vocab + tokens.view(-1)).unique(return_inverse=True)
             parents, tokens = keys // vocab, keys % vocab

@@ -1,7 +1,9 @@
 """One step of a generator for many rows, without gradients: the inner loop of the sampling engine."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import torch
@@ -9,13 +11,15 @@ from torch import Tensor
 from torch.nn import functional as F
 from xxhash import xxh3_128
 
-from hf_monkey.models.network import GeneratorNetwork, LstmTables, State, keeps_shapes
+from hf_monkey.models.network import Casing, GeneratorNetwork, State, keeps_shapes
 from hf_monkey.models.network_lstm import LstmNetwork, has_bfloat16_kernels
 from hf_monkey.models.specs import BOS
 
 BLOCK = 2**18  # gate values worked on at once, so that they stay in a core's cache
 ROW_GROUP = 16  # oneDNN compiles and keeps a kernel for each number of rows, so those come in groups
 FEW_ROWS = 32  # but not so few, for which filling a group costs as much as the step
+
+Onward = Callable[[State, Tensor], tuple[Tensor, State]]
 
 
 class Stepper:
@@ -43,37 +47,87 @@ class Stepper:
         logits, state = self.model.read(tokens[None], tuple(part[parents] for part in state))
         return logits[0], state
 
+    @property
+    def onward(self) -> Onward:
+        """`step` where every row is its own parent. The state that it is given may be overwritten."""
+        return lambda state, tokens: self.step(state, torch.arange(len(tokens), device=self.device), tokens)
 
+
+@dataclass(frozen=True)
+class FrozenLinear:
+    """A linear layer with fixed weights. On a CPU they are packed once for oneDNN, as `torch.compile` would."""
+
+    weight: Tensor
+    bias: Tensor | None
+    relu: bool
+
+    @classmethod
+    def of(cls, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, relu: bool = False) -> Self:
+        weight, bias = weight.to(dtype, copy=True), None if bias is None else bias.to(dtype, copy=True)
+        onednn = weight.is_cpu and torch.backends.mkldnn.is_available()
+        if onednn and (dtype != torch.bfloat16 or has_bfloat16_kernels()):
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight, 256)
+        return cls(weight, bias, relu)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if self.weight.is_mkldnn:
+            activation = "relu" if self.relu else "none"
+            return torch.ops.mkldnn._linear_pointwise.default(inputs, self.weight, self.bias, activation, [], "")
+        outputs = F.linear(inputs, self.weight, self.bias)
+        return outputs.relu_() if self.relu else outputs
+
+
+@dataclass(frozen=True)
 class PackedLstm:
     """A snapshot of the LSTM's weights, rearranged so that a step is one product and a few passes."""
 
-    def __init__(self, tables: LstmTables, dtype: torch.dtype) -> None:
-        self.dtype, self.size = dtype, len(tables.start)
-        # tanh(x) = 2 sigmoid(2x) - 1, so with the cell's rows doubled, one sigmoid serves all four gates.
-        double = tables.start.new_ones(4 * self.size, dtype=torch.float32)
-        double[2 * self.size : 3 * self.size] = 2
-        self.token_gates = (tables.token_gates * double).to(dtype)
-        self.label_gates = (tables.label_gates * double).to(dtype)
-        self.label_features = tables.label_features.to(dtype)
-        self.recurrent = _frozen(tables.recurrent * double[:, None], None, dtype)
-        *dense, output = tables.layers
-        self.layers = [*(_frozen(*layer, dtype, relu=True) for layer in dense), _frozen(*output, dtype)]
+    token_gates: Tensor
+    label_gates: Tensor
+    label_features: Tensor
+    recurrent: FrozenLinear
+    layers: tuple[FrozenLinear, ...]
+    casing: Casing | None
 
-    def step(self, state: State, parents: Tensor, tokens: Tensor) -> State:
-        """The logits, and then the parts of the new state."""
-        h, c, *label = (part.index_select(0, parents) for part in state)
-        if h.dtype != self.dtype:
-            h, c = h.to(self.dtype), c.to(self.dtype)
-        gates = self.recurrent(h).add_(self.token_gates.index_select(0, tokens))
+    @classmethod
+    def of(cls, model: LstmNetwork, dtype: torch.dtype) -> Self:
+        tables = model.lstm_tables()
+        token_gates, label_gates, recurrent = tables.token_gates, tables.label_gates, tables.recurrent
+        if not recurrent.is_cuda:
+            # tanh(x) = 2 sigmoid(2x) - 1, so with the cell's rows doubled, one sigmoid serves all four gates.
+            double = torch.tensor([1.0, 1, 2, 1], device=model.device).repeat_interleave(len(tables.start))
+            token_gates, label_gates, recurrent = (
+                token_gates * double,
+                label_gates * double,
+                recurrent * double[:, None],
+            )
+        *dense, output = tables.layers
+        return cls(
+            token_gates.to(dtype),
+            label_gates.to(dtype),
+            tables.label_features.to(dtype),
+            FrozenLinear.of(recurrent, None, dtype),
+            (*(FrozenLinear.of(*layer, dtype, relu=True) for layer in dense), FrozenLinear.of(*output, dtype)),
+            model.casing,
+        )
+
+    def __call__(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
+        """`Stepper.onward`."""
+        h, c, *label = state
+        if h.dtype != (dtype := self.token_gates.dtype):
+            h, c = h.to(dtype), c.to(dtype)
+        recurrent, inputs = self.recurrent(h), self.token_gates.index_select(0, tokens)
         if label:
-            gates += self.label_gates.index_select(0, label[0])
-        admit, forget, cell, show = gates.sigmoid_().chunk(4, dim=1)
-        c.mul_(forget).sub_(admit).addcmul_(admit, cell, value=2)
-        h = show.neg().addcmul_(show, (c + c).sigmoid_(), value=2)
+            inputs += self.label_gates.index_select(0, label[0])
+        if h.is_cuda:  # the kernel of `nn.LSTMCell`
+            h, c, _ = torch.ops.aten._thnn_fused_lstm_cell.default(inputs, recurrent, c)
+        else:
+            admit, forget, cell, show = recurrent.add_(inputs).sigmoid_().chunk(4, dim=1)
+            c.mul_(forget).sub_(admit).addcmul_(admit, cell, value=2)
+            h = show.neg().addcmul_(show, (c + c).sigmoid_(), value=2)
         features = h + self.label_features.index_select(0, label[0]) if label else h
         for layer in self.layers:
             features = layer(features)
-        return features.float(), h, c, *label
+        return self.casing(features.float(), tokens) if self.casing else features.float(), (h, c, *label)
 
 
 class LstmStepper(Stepper):
@@ -81,20 +135,29 @@ class LstmStepper(Stepper):
 
     def __init__(self, model: GeneratorNetwork, packed: PackedLstm) -> None:
         super().__init__(model)
-        self.packed, self.casing = packed, model.casing
-        self.block = max(BLOCK // (4 * packed.size * ROW_GROUP), 1) * ROW_GROUP
+        self.packed = packed
+        self.block = max(BLOCK // (packed.token_gates.shape[1] * ROW_GROUP), 1) * ROW_GROUP
+
+    @property
+    def onward(self) -> Onward:
+        return self.packed
 
     def step(self, state: State, parents: Tensor, tokens: Tensor) -> tuple[Tensor, State]:
         whole = tokens.numel() <= FEW_ROWS or keeps_shapes(self.device)
-        outputs = (self.packed.step if whole else self._in_blocks)(state, parents, tokens)
-        return self.casing(outputs[0], tokens) if self.casing else outputs[0], outputs[1:]
+        outputs = (self._at_once if whole else self._in_blocks)(state, parents, tokens)
+        return outputs[0], outputs[1:]
 
-    def _in_blocks(self, state: State, parents: Tensor, tokens: Tensor) -> State:
+    def _at_once(self, state: State, parents: Tensor, tokens: Tensor) -> tuple[Tensor, ...]:
+        """The logits, and then the parts of the new state."""
+        logits, state = self.packed(tuple(part.index_select(0, parents) for part in state), tokens)
+        return logits, *state
+
+    def _in_blocks(self, state: State, parents: Tensor, tokens: Tensor) -> tuple[Tensor, ...]:
         rows = len(tokens)
         parents, tokens = (F.pad(part, (0, -rows % ROW_GROUP)) for part in (parents, tokens))
         if rows <= self.block:
-            return tuple(part[:rows] for part in self.packed.step(state, parents, tokens))
-        blocks = map(partial(self.packed.step, state), parents.split(self.block), tokens.split(self.block))
+            return tuple(part[:rows] for part in self._at_once(state, parents, tokens))
+        blocks = map(partial(self._at_once, state), parents.split(self.block), tokens.split(self.block))
         return tuple(torch.cat(parts)[:rows] for parts in zip(*blocks, strict=True))
 
 
@@ -105,10 +168,10 @@ def stepper_for(model: GeneratorNetwork, dtype: torch.dtype = torch.float32) -> 
     """Packing costs as much as drawing a few texts, so on a CPU it is kept for as long as the weights are the same."""
     if not isinstance(model, LstmNetwork):
         return Stepper(model)
-    key = object() if keeps_shapes(model.device) else (dtype, _digest(model))
+    key = object() if keeps_shapes(model.device) else (dtype, _digest(model), model.casing)
     packed_for, packed = _latest.get(model, (None, None))
     if packed is None or packed_for != key:
-        _latest[model] = key, (packed := PackedLstm(model.lstm_tables(), dtype))
+        _latest[model] = key, (packed := PackedLstm.of(model, dtype))
     return LstmStepper(model, packed)
 
 
@@ -118,16 +181,3 @@ def _digest(model: GeneratorNetwork) -> bytes:
     for weights in model.parameters():
         digest.update(weights.detach().contiguous().view(torch.uint8).numpy().data)
     return digest.digest()
-
-
-def _frozen(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, relu: bool = False) -> Callable[[Tensor], Tensor]:
-    """A linear layer with fixed weights. On a CPU they are packed once for oneDNN, as `torch.compile` would."""
-    weight, bias = weight.to(dtype, copy=True), None if bias is None else bias.to(dtype, copy=True)
-    onednn = weight.is_cpu and torch.backends.mkldnn.is_available()
-    if onednn and (dtype != torch.bfloat16 or has_bfloat16_kernels()):
-        packed, linear = (
-            torch.ops.mkldnn._reorder_linear_weight(weight, 256),
-            torch.ops.mkldnn._linear_pointwise.default,
-        )
-        return lambda inputs: linear(inputs, packed, bias, "relu" if relu else "none", [], "")
-    return lambda inputs: F.linear(inputs, weight, bias).relu_() if relu else F.linear(inputs, weight, bias)

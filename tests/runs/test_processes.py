@@ -69,21 +69,6 @@ def test_ranks_sample_their_own_batches_and_a_reward_that_fails_in_one_stops_all
     assert len(hf_monkey.Monkey.from_pretrained("out").sample(3)) == 3
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
-@pytest.mark.parametrize("recipe", ["mixer", "seqgan", "seqgan-paper"])
-def test_on_gpus(tmp_path, recipe, precision):
-    options = {**QUICK, "device": "cuda", "processes": min(torch.cuda.device_count(), 2), "precision": precision}
-    hf_monkey.train(NAMES, tmp_path / "cpu first", epochs=0.1, **QUICK)
-    torch.cuda.reset_peak_memory_stats()
-    hf_monkey.train(NAMES, tmp_path, recipe=recipe, steps=3, overwrite=True, **options)
-    assert torch.cuda.max_memory_allocated() or options["processes"] > 1
-    cpu, gpu = (hf_monkey.Monkey.from_pretrained(tmp_path, device) for device in ("cpu", "cuda"))
-    texts = gpu.sample(50, suffix="ox", seed=0)
-    assert [s.nats for s in gpu.score(texts)] == pytest.approx([s.nats for s in cpu.score(texts)], abs=0.05)
-    assert history(tmp_path, "mle")[-1]["held_out_loss"] < 2
-
-
 def test_accelerate_launch_starts_two_processes_or_is_refused(here):
     launch = [
         sys.executable,

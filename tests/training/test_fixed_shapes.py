@@ -14,10 +14,9 @@ from updates import HEADS, Bench, gradients_on_my_share
 from hf_monkey.errors import Diverged
 from hf_monkey.models.specs import EOS
 from hf_monkey.runs.data import Stream
-from hf_monkey.runs.optimizer import UNCHECKED, Optimizer
+from hf_monkey.runs.run import UNCHECKED
 from hf_monkey.runs.settings import CharacterSettings, MleSettings, ReinforceSettings
-from hf_monkey.runs.world import World
-from hf_monkey.sampling.engine import DROPS, draw
+from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.prefixes import prefixes_of
 from hf_monkey.sampling.scoring import token_log_probs
 from hf_monkey.sampling.stepper import stepper_for
@@ -127,7 +126,7 @@ def test_a_step_of_reinforce_waits_at_most_ten_times(labels):
     def train(steps):
         train_reinforce(bench.run, bench.policy, bench.judge, replace(bench.settings, steps=steps))
 
-    assert DROPS < waits_a_step(bench.run, train) <= 10
+    assert 2 < waits_a_step(bench.run, train) <= 10
 
 
 def test_a_step_of_seqgan_waits_at_most_ten_times_for_its_four_updates():
@@ -138,7 +137,7 @@ def test_a_step_of_seqgan_waits_at_most_ten_times_for_its_four_updates():
     def train(steps):
         train_seqgan_by_character(bench.run, bench.policy, heads, bench.judge, replace(bench.settings, steps=steps))
 
-    assert DROPS < waits_a_step(bench.run, train) <= 10
+    assert 2 < waits_a_step(bench.run, train) <= 10
 
 
 def test_mle_waits_less_than_once_a_step():
@@ -159,11 +158,12 @@ def test_the_gradients_are_those_of_the_other_path(monkeypatch):
     torch.testing.assert_close(fixed, gradients_on_my_share()[1])
 
 
-def test_a_gradient_that_is_not_finite_harms_no_weight_and_is_soon_noticed():
-    weights = torch.nn.Parameter(torch.ones(3))
-    optimizer = Optimizer(torch.optim.Adam([weights]), World("cpu"))
-    optimizer.descend((weights * torch.tensor([1, torch.inf, torch.nan])).sum(), 1)
+@pytest.mark.parametrize("steps", [3, 100])
+def test_a_gradient_that_is_not_finite_harms_no_weight_and_is_soon_noticed(steps):
+    run, weights = Bench(tiny(), ReinforceSettings).run, torch.nn.Parameter(torch.ones(3))
+    optimizer = run.optimizer("adam", torch.optim.Adam([weights]))
     with pytest.raises(Diverged):
-        for _ in range(UNCHECKED):
-            optimizer.descend(weights.sum(), 1)
+        for step in run.steps("stage", steps):
+            optimizer.descend((weights * torch.tensor([1, torch.inf, torch.nan] if step.index == 1 else 1)).sum(), 1)
+    assert run.clock.step == min(steps, UNCHECKED)
     assert weights.isfinite().all()
