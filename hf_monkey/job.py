@@ -27,6 +27,7 @@ from hf_monkey.runs.recipe import as_recipe, choose, migrated, with_recipe
 from hf_monkey.runs.settings import Place, Settings
 from hf_monkey.runs.signals import StopRequest, on_signals
 from hf_monkey.runs.speed import operations_per_second
+from hf_monkey.runs.threads import flexible_threads
 from hf_monkey.runs.world import World, precision_for
 from hf_monkey.short_lists.choice import Choice, choose_start
 from hf_monkey.stages import Stages
@@ -40,6 +41,7 @@ class Job:
     builtins: tuple[str, ...] | None
     started: float
 
+    @flexible_threads()
     def __call__(self) -> Monkey | None:
         """Processes other than the first return the model, since the folder may be on another machine."""
         place, folder = Place.among(self.given), OutputFolder(self.output)

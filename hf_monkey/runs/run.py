@@ -16,6 +16,7 @@ from hf_monkey.runs.log import Log
 from hf_monkey.runs.monitor import Monitor
 from hf_monkey.runs.optimizer import Optimizer
 from hf_monkey.runs.signals import StopRequest
+from hf_monkey.runs.threads import fit_threads
 from hf_monkey.runs.world import World
 
 UNCHECKED = 16  # steps between two looks at whether the gradients were finite
@@ -66,6 +67,7 @@ class Run:
                     optimizer.check()
                 if progress >= 1:
                     break
+                fit_threads(self.monitor.model, self.dtype)
                 index, random = clock.step, self.reseed(len(clock.done), clock.step)
                 yield Step(index, progress, clock.tick(total), random)
                 show(progress)

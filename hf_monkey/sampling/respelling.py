@@ -19,9 +19,11 @@ class Respelling:
 
     def __init__(self, model: GeneratorNetwork, alphabet: Alphabet, opener: int) -> None:
         self.model, self.alphabet, self.opener = model, alphabet, opener
-        self.unused = self._unused()
-        known = set(alphabet.chars) - self.unused
-        self._table = {ord(other_case(char)): char for char in known if other_case(char) not in known}
+
+    @cached_property
+    def _table(self) -> dict[int, str]:
+        known = set(self.alphabet.chars) - self.unused
+        return {ord(other_case(char)): char for char in known if other_case(char) not in known}
 
     def __call__(self, text: str) -> str:
         """`text` with each letter that the model knows only in the other case in that one."""
@@ -49,7 +51,8 @@ class Respelling:
             pattern=f"(?i){wish.pattern}" if wish.pattern and self.unused else wish.pattern,
         )
 
-    def _unused(self) -> set[str]:
+    @cached_property
+    def unused(self) -> set[str]:
         """A model with a casing can spell both cases, even if its corpus is all in one. These are the other's."""
         casing = self.model.casing
         if casing is None or casing.log_odds.max() > UNSEEN_CASE:

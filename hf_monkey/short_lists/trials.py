@@ -17,6 +17,7 @@ from hf_monkey.runs.data import Data, Examples, Stream, split
 from hf_monkey.runs.parent import adapted
 from hf_monkey.runs.plan import build_model, plan
 from hf_monkey.runs.settings import MarkovSettings, Settings
+from hf_monkey.runs.threads import fit_threads
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import token_log_probs
 from hf_monkey.text.fingerprints import hashes
@@ -97,6 +98,7 @@ def _trained(settings: Settings, data: Data, parent: Monkey | None) -> MonkeyFor
         stream = Stream(data.train, mle.batch_size, mle.window, lstm.epochs, seed, model.device)
         optimizer, state, steps = adamw(model, mle), None, stream.steps or 0
         for step in range(steps):
+            fit_threads(model)
             inputs, targets = stream.batch(step)
             logits, state = model.read(inputs, state)
             F.cross_entropy(logits.flatten(0, 1), targets.flatten()).backward()

@@ -33,7 +33,7 @@ def train_seqgan_by_character(
     def update_generator(batch: Batch, extra: Tensor, mixed_in: Batch | None) -> tuple[LogProbs, Tensor]:
         log_probs = policy.log_probs(batch)
         rewards = log_probs.expectation(discriminator.position_logits(batch).clamp(WORST, 0))  # [texts, time]
-        mean = run.world.ratio(rewards.detach().sum(), log_probs.mask.sum())
+        mean = run.world.ratio(rewards.detach().sum(1).sum(), log_probs.mask.sum())
         rewards = rewards - mean * log_probs.mask  # centred, or a text would be punished for its length
 
         kl, anchors = policy.penalties(log_probs, mixed_in)
