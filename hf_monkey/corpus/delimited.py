@@ -101,7 +101,8 @@ def _misquoted_line(text: str, delimiter: str) -> int | None:
     """The first line with a cell such as `"Hello," she said`, whose quotation marks would be swallowed."""
     if '"' not in text:
         return None
-    reader = csv.reader(lines_of(_PADDED_QUOTE.sub('"', text), "\n"), delimiter=delimiter, strict=True)
+    lines = lines_of(_PADDED_QUOTE.sub('"', text), "\n")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         deque(reader, maxlen=0)
     except csv.Error:

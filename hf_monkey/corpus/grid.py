@@ -3,11 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 
-from hf_monkey.corpus.columns import SAMPLE, Column, are_figures, choose, fold
+from hf_monkey.corpus.columns import ALL, SAMPLE, Column, are_figures, choose, fold
 from hf_monkey.corpus.header import Row, find_header, unlike, width
 from hf_monkey.corpus.reading import WHOLE, Part, Reading
 from hf_monkey.errors import MonkeyError
@@ -25,6 +25,8 @@ def read_grid(rows: Rows, part: Part, reading: Reading, even: bool = False) -> N
     header = find_header(head, part.name, reading)
     start = _first_row(head) if header is None else header + 1
     body = [row for row in head[start:] if any(row)]
+    if reading.column == ALL:
+        body += _first_of_each_column(islice(rows(), _HEAD, None))
     if not body:
         return
     if titles := [next(filter(None, row)) for row in head[: start if header is None else header] if any(row)]:
@@ -71,6 +73,16 @@ def read_grid(rows: Rows, part: Part, reading: Reading, even: bool = False) -> N
 
 def _at(row: Row, index: int) -> str:
     return row[index] if index < len(row) else ""
+
+
+def _first_of_each_column(rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows, trimmed, that fill a column which none before them did. A column may begin far down."""
+    seen: set[int] = set()
+    for row in rows:
+        filled = {index for index, cell in enumerate(row) if cell.strip()}
+        if not filled <= seen:
+            seen |= filled
+            yield [cell.strip() for cell in row]
 
 
 def _first_row(rows: list[Row]) -> int:

@@ -177,3 +177,17 @@ def test_workbook_sheets_and_cell_types(write):
     corpus = load_corpus(write("a.xlsx", workbook(cover=[["Read me"]], data=rows)))
     assert corpus.texts == ["7", "2020-01-02", "Ann"]
     assert "sheet 'data' ('cover' left out)" in corpus.summary
+
+
+@pytest.mark.parametrize("cell", ['"Big Al', '"Big" Al'])
+def test_a_stray_quotation_mark_after_a_space_swallows_nothing(write, cell):
+    with pytest.raises(MonkeyError, match="quoted cell that is not closed"):
+        load_corpus(write("a.csv", f"id, name\n1, {cell}\n2, Bo\n"))
+    assert load_corpus(write("a.csv", 'id, name\n1, "Smith, Jo" \n2, Bo\n')).texts == ["Smith, Jo", "Bo"]
+
+
+@pytest.mark.parametrize(("name", "header", "separator"), [("a.csv", "name,nick\n", ","), ("a.txt", "", " ")])
+def test_all_columns_include_one_that_begins_far_down(write, name, header, separator):
+    first = [f"a{number}" for number in range(1200)]
+    write(name, header + "\n".join([*first, f"Robert{separator}Bob"]))
+    assert load_corpus(name, column="all", separator=separator).texts == [*first, "Robert", "Bob"]
