@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _MOST_COLUMNS = 10_000
 _UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.ENOTDIR, errno.EEXIST)
 _TIMEOUT = 15  # seconds without an answer
+_WITH_LOGIN = re.compile(r"\w+://[^/?#]*@")  # urllib would take it for a part of the host's name
 _DATASET_ID = re.compile(r"(?P<id>\w[\w.-]*/\w[\w.-]*)(?:(?::(?P<config>[^:]+))?:(?P<split>\w+))?", re.ASCII)
 
 
@@ -37,6 +38,8 @@ def download(url: str) -> tuple[bytes, str, str]:
     from http.client import HTTPException
     from urllib.request import Request, urlopen
 
+    if _WITH_LOGIN.match(url):
+        raise MonkeyError("An address cannot hold a user name or a password. Download the file, and give its path.")
     label = url.partition("?")[0]  # a query may hold a secret, and labels end up in logs
     try:
         request = Request(quote(url, safe="%/:?#[]@!$&'()*+,;="), headers={"User-Agent": "hf-monkey"})

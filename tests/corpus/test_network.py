@@ -55,6 +55,13 @@ def test_bad_urls(server):
             load_corpus(f"http://127.0.0.1:{deaf.getsockname()[1]}/a.txt")
 
 
+def test_a_password_in_a_url_is_neither_shown_nor_sent(monkeypatch):
+    monkeypatch.setattr("urllib.request.urlopen", lambda *_, **__: pytest.fail("a request was made"))
+    with pytest.raises(MonkeyError, match="cannot hold a user name") as caught:
+        load_corpus("http://me:secret@127.0.0.1/a.txt")
+    assert "secret" not in str(caught.value)
+
+
 HUB_SCRIPT = """
 from hf_monkey.corpus import load_corpus
 from hf_monkey.errors import MonkeyError
