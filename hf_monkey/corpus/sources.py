@@ -112,7 +112,8 @@ def _not_found(name: str, path: Path) -> MonkeyError:
     if name != path.name or path.suffix:
         return MonkeyError(f"There is no file or folder {name}.{hint or ' Check the path.'}")
     family, colon, choice = name.partition(":")
-    hint = hint or suggestion(family.lower(), builtin.NAMES).replace("?", f"{colon}{choice}?")
+    if not hint and family not in builtin.NAMES:
+        hint = suggestion(family.lower(), builtin.NAMES).replace("?", f"{colon}{choice}?")
     return MonkeyError(
         f"There is no file, folder or built-in corpus called {name}.{hint}\n"
         "The built-in corpora are words, words:LANGUAGE, hamlet, shakespeare and shakespeare:PLAY."

@@ -57,6 +57,7 @@ def test_a_dataset_keeps_its_selection():
         ("pictures", "has no .txt"),
         ("hamlett", "Did you mean hamlet"),
         ("word:de", "Did you mean words:de"),
+        ("hamlet:act-1", r"called hamlet:act-1\.\n"),
         ("words:xx", r"Unknown language 'xx'\.\n.*de, en"),
     ],
 )
