@@ -57,7 +57,7 @@ class Cleaner:
         self.tally["trimmed"] += sum(map(ne, filter(None, texts), filter(str.strip, pieces)))
         joined = "\n".join(texts)
         if not joined.isascii():
-            _refuse_surrogates(joined)
+            refuse_surrogates(joined)
             if not unicodedata.is_normalized("NFC", joined):
                 normal = list(map(partial(unicodedata.normalize, "NFC"), texts))
                 self.tally["normalised"] += sum(map(ne, normal, texts))
@@ -96,7 +96,7 @@ def one_line(text: str) -> str:
     return " ".join(filter(None, map(str.strip, text.splitlines())))
 
 
-def _refuse_surrogates(text: str) -> None:
+def refuse_surrogates(text: str) -> None:
     if found := _SURROGATE.search(text):
         raise MonkeyError(
             f"The text {quote(text[max(0, found.start() - 15) : found.end() + 14])} holds a lone surrogate, which is "

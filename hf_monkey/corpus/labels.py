@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import repeat
 
-from hf_monkey.corpus.examples import Cleaner
+from hf_monkey.corpus.examples import Cleaner, refuse_surrogates
 from hf_monkey.corpus.reading import Part
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, named, quote
@@ -47,6 +47,7 @@ class Labeller:
     def finish(self, keys: list[str]) -> tuple[list[str], str]:
         """The label for each key, and a line that counts them."""
         names = {key: spellings.most_common(1)[0][0] for key, spellings in self._spellings.items()}
+        refuse_surrogates("\n".join(names.values()))  # as in a file's name that is not UTF-8
         labels = [names[key] for key in keys]
         sizes = Counter(labels)
         if len(sizes) > max(_FEW, len(labels) // 2):

@@ -79,6 +79,8 @@ def test_too_few_samples_are_printed_with_status_1(cli, names):
         (["eval", "MODEL", "--data", "names.txt", "-n", "10", "-o", "names.txt/report"], "Cannot write"),
         (["sample", "./nowhere"], "no model at"),
         (["sample", "MODEL", "--top-p", "2"], "--top-p"),
+        (["sample", "MODEL", "--like", "ren\udce9e"], "right encoding"),
+        (["sample", "MODEL", "--about", "caf\udce9"], "right encoding"),
         (["score", "MODEL"], "nothing to score"),
         (["eval", "MODEL"], "--data"),
         (["corpus", "\x1b[2Jgone.txt"], "\\x1b[2J"),

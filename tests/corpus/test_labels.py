@@ -74,3 +74,8 @@ def test_the_command_shows_labels(write, cli):
     assert (status, lines) == (0, ["Alda\telf", "Brin\torc"])
     assert "2 labels: elf (1), orc (1)" in summary
     assert json.loads(cli("corpus", "a.csv", "--label", "race", "--json")[1][0]) == {"text": "Alda", "label": "elf"}
+
+
+def test_a_label_that_could_not_be_saved_is_refused(write):
+    with pytest.raises(MonkeyError, match=r"'f\\udce9e' holds a lone surrogate"):
+        load_corpus(write("a.json", '[{"name": "Alda", "race": "f\\udce9e"}]'), label="race")
