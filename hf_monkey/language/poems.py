@@ -25,6 +25,7 @@ from hf_monkey.text.examples import words_of
 DRAFTS, TRIES = 512, 4  # lines drawn at once, and how often before giving up
 WORD_COST = 0.5  # nats; without it nearly all words have one syllable, since those fit anywhere
 LONGEST = 80  # characters in a line
+_CAPITALS = re.compile(r"^\w|\bi\b|\bo\b(?!')")  # a line's first letter, "I" and "O", but not "o'clock"
 
 
 class Poet:
@@ -55,7 +56,7 @@ class Poet:
             self.rhymes.end(letter, words_of(line)[-1])
             if self.goes_on:
                 self.so_far += line + "\n"
-            line = re.sub(r"^\w|\b[io]\b", lambda found: found[0].upper(), line)
+            line = _CAPITALS.sub(lambda found: found[0].upper(), line)
             yield line + "." if is_last and line[-1] not in STOPS else line  # some corpora have no punctuation
 
     def _heading(self) -> str:

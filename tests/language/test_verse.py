@@ -63,6 +63,11 @@ def test_with_passages_each_line_goes_on_from_those_before(tmp_path, monkeypatch
     assert monkey.alphabet.decode(read[-1][None])[0].lower() == f"king:\n{lines[0]}\n{lines[1]}\n".lower()
 
 
+def test_i_and_o_get_capitals_and_oer_gets_none(poet, monkeypatch):
+    monkeypatch.setattr(poems.Poet, "_line", lambda *_: "and o, i'll go o'er it, as i see")
+    assert hf_monkey.verse(poet, rhyme="A") == "And O, I'll go o'er it, as I see."
+
+
 def test_words_that_only_repeat_a_sound_are_no_rhyme():
     night, knight, light, delight = (rhyme_of(SOUNDS[word][0]) for word in ("night", "knight", "light", "delight"))
     assert night == knight == ("N", "AY1 T") and light == delight == ("L", "AY1 T")
