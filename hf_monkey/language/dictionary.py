@@ -58,6 +58,7 @@ class Dictionary:
         if not rows:
             raise MonkeyError("No row of the dictionary has both a word and a meaning. Fill in both columns.")
         words, parts, meanings = map(list, zip(*rows, strict=True))
+        words = [" ".join(word.split()) for word in words]  # as they are looked up
         parts = [SHORT_PARTS.get(part.lower().rstrip("."), part.lower()) for part in parts]
         return cls({"word": words, "part of speech": parts, "meaning": meanings, "familiar": [True] * len(rows)})
 

@@ -182,3 +182,9 @@ def test_what_cannot_be_fetched_or_imported_gets_cause_and_remedy(hub, monkeypat
     monkeypatch.setitem(sys.modules, "nltk.corpus", None)
     with pytest.raises(MonkeyError, match=r"hf-monkey\[dictionary\]"):
         nltk_corpus("wordnet")
+
+
+def test_a_headword_is_found_whatever_spaces_the_table_has_in_it(here):
+    (here / "own.csv").write_text("word,meaning\nbig\u00a0cat,a lion\nsea  cow,a manatee\n", encoding="utf-8")
+    dictionary = Dictionary.read("own.csv")
+    assert [dictionary.look_up(word)[1][0].meaning for word in ("big cat", "Sea  cow")] == ["a lion", "a manatee"]
