@@ -231,6 +231,17 @@ def test_the_page_works_as_a_file_and_text_stays_text(kinds, tmp_path):
         assert (requests, errors, page.locator("img").count()) == (pages, [], 0)
 
 
+@pytest.mark.parametrize(("chars", "separator"), [("abc", "\n"), ("ab\n", "\n\n")])
+def test_the_page_copies_a_text_a_line_and_parts_passages_by_a_blank_one(tmp_path, chars, separator):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        page.add_init_script("navigator.clipboard.writeText = async (text) => (window.copied = text)")
+        page.goto((exported(tiny(chars), tmp_path) / "index.html").as_uri())
+        expect(texts := page.get_by_role("listitem")).to_have_count(12)
+        page.get_by_role("button", name="Copy all").click()
+        assert page.evaluate("copied").split(separator) == texts.all_text_contents()
+
+
 def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(names, markov, gan, here, cli):
     (here / "site").mkdir()
     (here / "site" / "index.html").write_text("mine")
