@@ -11,7 +11,7 @@ from typing import Any
 
 from rich.console import Console
 
-SILENCE = 8.0  # seconds
+SILENCE = 5.0  # seconds
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False)
 

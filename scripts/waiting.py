@@ -13,7 +13,7 @@ JOBS = {
     "limit": ("words", "--max-seconds", 40),
     "wide": ("{runs}/wide.txt", "--method", "seqgan", "--steps", 5, "--epochs", 1, "--discriminator-steps", 5),
 }
-BRIEF = ("{data}/names.train.txt", "--epochs", 4)
+BRIEF = ("{data}/hamlet.train.txt", "--epochs", 8, "--method", "seqgan", "--steps", 30)
 
 
 def main() -> None:
@@ -39,17 +39,18 @@ def main() -> None:
             row(name, version, *(f"{figure:,.0f}" for figure in figures), f"{last['held_out_loss']:.3f}")
 
     if "busy" in args.only:
-        header("Version", "Seconds of MLE", "With one core busy", "And on one thread", "Times as slow")
+        header("Version", "Seconds of training", "With one core busy", "And on one thread", "Times as slow", "Same model")
         for version, checkout in versions.items():
             idle = train(checkout, BRIEF)[1]["seconds"]
+            model = (weights := runs / f"waiting-{checkout.name}" / "model.safetensors").read_bytes()
             with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
                 try:
-                    busy, alone = (
-                        train(checkout, BRIEF, **env)[1]["seconds"] for env in ({}, {"OMP_NUM_THREADS": "1"})
+                    alone, busy = (
+                        train(checkout, BRIEF, **env)[1]["seconds"] for env in ({"OMP_NUM_THREADS": "1"}, {})
                     )
                 finally:
                     other.kill()
-            row(version, f"{idle:.1f}", f"{busy:.1f}", f"{alone:.1f}", f"{busy / alone:.2f}")
+            row(version, f"{idle:.1f}", f"{busy:.1f}", f"{alone:.1f}", f"{busy / alone:.2f}", weights.read_bytes() == model)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from hf_monkey.cli.flags import typed, with_options
 from hf_monkey.cli.shared import Json, Model, load, print_json, print_lines
 from hf_monkey.console import say
 from hf_monkey.corpus import load_rows
-from hf_monkey.corpus.examples import refuse_surrogates
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, named
 from hf_monkey.options import ReadOptions
@@ -28,7 +27,6 @@ def sample(model: Model, as_json: Json = False, **given: Any) -> None:
     options = typed(given)
     options |= {name: list(map(SourceName, options[name])) for name in SOURCES if name in options}
     request = Request.of(options)  # a mistake is reported before the slow import
-    refuse_surrogates("\n".join([*request.like, *request.about]))  # typed in another encoding than the locale's
     monkey, printed = load(model), False
     from hf_monkey.sampling.odds import log_probs_of
 

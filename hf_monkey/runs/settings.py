@@ -39,7 +39,7 @@ class Place(Options):
 class Common(LabelOptions):
     method: str = option(
         "mle",
-        "What follows MLE; mle means nothing. A reward implies reinforce.",
+        "The second stage, after MLE; with mle there is none. A reward implies reinforce.",
         choices=("mle", "reinforce", "seqgan"),
     )
     seed: int = option(0, "The same seed gives the same model.", 0, 2**62)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from hf_monkey.corpus import UNITS, clean, load_corpus
+from hf_monkey.corpus.examples import refuse_surrogates
 from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import named
 from hf_monkey.options import ReadOptions, option
@@ -60,6 +61,7 @@ class Request(ReadOptions):
         for name in SOURCES:
             object.__setattr__(self, name, _sources(getattr(self, name)))
         super().__post_init__()
+        refuse_surrogates("\n".join([*self.like, *self.about]))  # typed in another encoding than the locale's
         object.__setattr__(self, "like", tuple(map(clean, self.like)))
         _ = self.wish  # has checks of its own
         if not all(self.like):

@@ -14,6 +14,8 @@ from hf_monkey.runs.data import Stream
 from hf_monkey.runs.run import Run
 from hf_monkey.runs.settings import MleSettings
 
+LEARNED_PER_SCORED = 8  # characters between two reports, for each that is held out, or reports would take the time
+
 
 def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSettings, time_share: float) -> None:
     """AdamW at a rate that falls linearly to zero. The monitor keeps the weights with the best held-out loss."""
@@ -34,6 +36,7 @@ def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSet
         carried.update(nats=0.0, count=0)
         model.train()
 
+    fewest_steps = LEARNED_PER_SCORED * len(run.monitor.data.validation.ids) // (stream.rows * stream.window)
     model.train()
     for step in run.steps("mle", stream.steps, time_share, pace=8):
         inputs, targets = map(run.world.part_of, stream.batch(step.index))
@@ -41,7 +44,7 @@ def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSet
         nats, carried["state"] = update(inputs, targets, tuple(part.to(inputs.device) for part in carried["state"]))
         carried["nats"] = carried["nats"] + nats
         carried["count"] += targets.numel()
-        if step.reports:
+        if step.reports and carried["count"] // targets.numel() >= fewest_steps:
             report()
     if carried["count"]:
         report()
