@@ -13,6 +13,7 @@ from hf_monkey.graphs import Graphed
 from hf_monkey.runs.checkpoint import Checkpoint
 from hf_monkey.runs.clock import Clock
 from hf_monkey.runs.log import Log
+from hf_monkey.runs.memory import memory_kept
 from hf_monkey.runs.monitor import Monitor
 from hf_monkey.runs.optimizer import Optimizer
 from hf_monkey.runs.signals import StopRequest
@@ -58,7 +59,7 @@ class Run:
         if stage in clock.done:
             return
         clock.begin(stage, self.max_seconds, share)
-        with self.log.display.stage(stage) as show:
+        with self.log.display.stage(stage) as show, memory_kept():
             while True:
                 if clock.step % pace == 0:
                     due = self._confer(due)
