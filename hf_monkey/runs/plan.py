@@ -42,7 +42,7 @@ def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None, speed: f
         return given
     tokens, vocab = len(data.train.ids), data.alphabet.vocab_size
     budget = speed * (lstm.max_seconds or math.inf) / (2 if second else 1)  # operations for MLE
-    # A list of names has less to learn than lines of the same size, and half the arithmetic does for it.
+    # A list of names has less to learn than lines of the same size, and a narrower model does for it.
     light = tokens < LARGE_CORPUS and are_words(data.examples.texts)
     all_time = bool(mle and mle.use_all_time)
     lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, budget, light, all_time))
@@ -97,7 +97,8 @@ def _schedule(
     s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, light: bool, fine_tunes: bool
 ) -> dict[str, Any]:
     # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
-    seen = (2.7e6 if light else 3.6e6) * (tokens / 1.5e5) ** (1 / 3)
+    # One of a megabyte or more is seen only a few times, and there further tokens are worth more.
+    seen = float(np.interp(tokens, [6e5, 1e6], [2.7e6, 3.6e6])) * (tokens / 1.5e5) ** (1 / 3)
     epochs = min(8 if vocab > LARGE_ALPHABET else 30, seen / tokens)
     affordable = budget / (operations(s.hidden_size, vocab) * tokens)
     epochs = float(f"{affordable if mle.use_all_time else epochs:.2g}")
@@ -106,8 +107,8 @@ def _schedule(
     # into the weights however often it is seen, and there much dropout only slows the learning.
     passes = min(epochs if s.epochs is None else s.epochs, affordable)
     dropout = round(min(float(np.interp(passes, [3, 10, 25, 100], [0, 0.1, 0.3, 0.5])), 85_000 / tokens), 2)
-    # Past 32 MB, the allocator would map a batch's logits afresh at every step.
-    rows = min(8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64, 2**18 // vocab)
+    rows = 8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if light or tokens * passes < 2.5e6 else 64
+    rows = min(rows, 2**18 // vocab)  # which bounds the memory of a batch's logits
     return {
         "epochs": epochs,
         "learning_rate": 0.005 if fine_tunes else 0.01 if vocab > LARGE_ALPHABET or s.hidden_size > 256 else 0.02,

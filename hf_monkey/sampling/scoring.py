@@ -16,7 +16,7 @@ from hf_monkey.sampling.params import UNCHANGED, SamplingParams
 from hf_monkey.sampling.prefixes import opened
 from hf_monkey.sampling.stepper import Stepper, stepper_for
 
-WINDOW = 2048  # positions read in one call; larger buffers would be mapped afresh by the allocator each time
+WINDOW = 4096  # positions read in one call on a CPU
 MOST_ROWS = 256
 SHARING = 256  # from this many texts on, sharing prefixes gains more than stepping from Python costs
 
