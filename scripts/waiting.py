@@ -10,6 +10,7 @@ from common import COMMAND, Cost, arguments, header, history, process, row, writ
 JOBS = {
     "readme": ("hamlet", "--method", "seqgan"),
     "names": ("{data}/names.train.txt",),
+    "words": ("{data}/words.train.txt",),
     "limit": ("words", "--max-seconds", 40),
     "wide": ("{runs}/wide.txt", "--method", "seqgan", "--steps", 5, "--epochs", 1, "--discriminator-steps", 5),
 }
