@@ -40,7 +40,9 @@ def main() -> None:
             row(name, version, *(f"{figure:,.0f}" for figure in figures), f"{last['held_out_loss']:.3f}")
 
     if "busy" in args.only:
-        header("Version", "Seconds of training", "With one core busy", "And on one thread", "Times as slow", "Same model")
+        header(
+            "Version", "Seconds of training", "With one core busy", "And on one thread", "Times as slow", "Same model"
+        )
         for version, checkout in versions.items():
             idle = train(checkout, BRIEF)[1]["seconds"]
             model = (weights := runs / f"waiting-{checkout.name}" / "model.safetensors").read_bytes()
@@ -51,7 +53,14 @@ def main() -> None:
                     )
                 finally:
                     other.kill()
-            row(version, f"{idle:.1f}", f"{busy:.1f}", f"{alone:.1f}", f"{busy / alone:.2f}", weights.read_bytes() == model)
+            row(
+                version,
+                f"{idle:.1f}",
+                f"{busy:.1f}",
+                f"{alone:.1f}",
+                f"{busy / alone:.2f}",
+                weights.read_bytes() == model,
+            )
 
 
 if __name__ == "__main__":

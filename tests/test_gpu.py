@@ -1,4 +1,4 @@
-"""What only a real GPU can show. `training/test_fixed_shapes.py` takes the same path on a CPU, without graphs."""
+"""What only a real GPU can show. `training/test_fixed_shapes.py` takes the same path on a CPU."""
 
 import subprocess
 import sys
@@ -15,11 +15,9 @@ from updates import HEADS, Bench
 
 import hf_monkey
 from hf_monkey import Monkey, Policy
-from hf_monkey.graphs import Graphed
 from hf_monkey.models.specs import EOS
 from hf_monkey.runs.data import Stream
 from hf_monkey.runs.launch import free_port
-from hf_monkey.runs.run import Run
 from hf_monkey.runs.settings import CharacterSettings, MleSettings, ReinforceSettings
 from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.params import SamplingParams
@@ -34,14 +32,6 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 GPU = "cuda"
 ON_GPU = {**QUICK, "device": GPU}
 LABELS = {"labels": ["x", "y"], "label_counts": [1, 2]}
-
-
-@pytest.fixture
-def replays(monkeypatch):
-    """The graphs that were replayed."""
-    seen, replay = [], torch.cuda.CUDAGraph.replay
-    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: seen.append(graph) or replay(graph))
-    return seen
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
@@ -60,13 +50,12 @@ def test_each_recipe_trains_a_model_that_scores_as_on_the_cpu(tmp_path, recipe, 
 
 
 @pytest.mark.parametrize("rows", [3000, 30_000])
-def test_samples_have_the_models_distribution(rows, replays):
+def test_samples_have_the_models_distribution(rows):
     monkey = tiny(longest_text=3, ends_at_longest=True)
     expected, generator = exact(monkey, every_text("abc", 3)), torch.Generator(GPU).manual_seed(0)
     stepper = stepper_for(monkey.model.to(GPU))
     draws = [draw(stepper, rows, 20, generator) for _ in range(30_000 // rows)]
     assert distance([text for part in draws for text in monkey.alphabet.decode(part.tokens)], expected) < 0.02
-    assert bool(replays) == (rows == 3000)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +78,7 @@ def test_samples_follow_weights_that_change_or_move(make):
             part.data += 0.1 * torch.randn_like(part)
 
 
-def test_a_seed_gives_the_same_texts_before_and_after_a_graph_and_in_any_thread(names):
+def test_a_seed_gives_the_same_texts_in_any_thread(names):
     monkey = Monkey.from_pretrained(names.folder, GPU)
     first = [monkey.sample(20 * seed + 5, seed=seed, temperature=0.93) for seed in range(4)]
     with ThreadPoolExecutor(4) as threads:
@@ -136,26 +125,8 @@ def test_a_model_on_a_gpu_can_be_measured_piped_taught_and_saved(names, tmp_path
     assert list((tmp_path / "exported").glob("*.onnx"))
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"precision": "bf16"},
-        {"method": "reinforce", "steps": 12, "mle_weight": 0.1},
-        {"method": "seqgan", "steps": 6, "discriminator_steps": 3, "discriminator_batches": 2},
-    ],
-)
-def test_graphs_train_as_plain_calls_do(tmp_path, monkeypatch, settings):
-    options = {"epochs": 3, "dropout": 0.2, "weight_dropout": 0.2, "from_model": "none", **ON_GPU, **settings}
-    hf_monkey.train(LINES[:300], tmp_path / "graphed", **options)
-    monkeypatch.setattr(Run, "graphed", lambda _, update: Graphed(update, enabled=False))
-    hf_monkey.train(LINES[:300], tmp_path / "plain", **options)
-    graphed, plain = (weights(tmp_path / name) for name in ("graphed", "plain"))
-    assert max(float((graphed[name] - plain[name]).abs().mean()) for name in plain) < 2e-4
-
-
 def waits_a_step(run, train):
-    """In 64 steps, less those of a run of 16, in which the graphs are recorded too."""
+    """In 64 steps, less those of a run of 16."""
     totals = []
     for steps in (16, 16, 80):
         run.clock.done.clear()
@@ -171,7 +142,7 @@ def waits_a_step(run, train):
 
 
 @pytest.mark.parametrize("method", ["mle", "reinforce", "seqgan"])
-def test_a_step_is_replayed_and_seldom_waits(method, replays):
+def test_a_step_seldom_waits(method):
     monkey = tiny("abc ", longest_text=100, **LABELS)
     monkey.model.to(GPU).lm_head.bias.data[EOS] -= 2
     settings = HEADS | {"discriminator_batches": 1, "minibatches": 4, "table_learning_rate": 0.02}
@@ -190,7 +161,6 @@ def test_a_step_is_replayed_and_seldom_waits(method, replays):
             algorithm(bench.run, bench.policy, *parts, bench.judge, replace(bench.settings, steps=steps))
 
     assert 0 < waits_a_step(bench.run, train) <= (0.5 if method == "mle" else 10)
-    assert len(replays) > 80
 
 
 @pytest.mark.parametrize("devices", [(GPU, GPU), (GPU, "cpu"), ("cpu", GPU)])

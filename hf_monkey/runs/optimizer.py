@@ -14,13 +14,10 @@ class Optimizer:
     def __init__(self, inner: torch.optim.Optimizer, world: World, clip: float = 1.0) -> None:
         self.inner, self.world, self.clip = inner, world, clip
         self._finite = torch.ones((), dtype=torch.bool, device=world.device)
-        self._on_gpu = world.device.type == "cuda" and inner.defaults.get("fused")
-        for group in inner.param_groups:  # a graph would keep a plain number as it was when recorded
-            group["lr"] = torch.tensor(float(group["lr"]), device=world.device) if self._on_gpu else float(group["lr"])
 
     def set_rate(self, rate: float) -> None:
         for group in self.inner.param_groups:
-            group["lr"] = group["lr"].fill_(rate) if self._on_gpu else rate
+            group["lr"] = rate
 
     def descend(self, loss: Tensor, count: int) -> None:
         loss.backward()
@@ -43,8 +40,6 @@ class Optimizer:
                     grad.nan_to_num_(0, 0, 0)
             else:
                 self.check()
-            for group in self.inner.param_groups if self._on_gpu else ():
-                group["capturable"] = torch.cuda.is_current_stream_capturing()
             self.inner.step()
         finally:
             self.inner.zero_grad()

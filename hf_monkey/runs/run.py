@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 from hf_monkey.errors import Diverged, Interrupted
-from hf_monkey.graphs import Graphed
 from hf_monkey.runs.checkpoint import Checkpoint
 from hf_monkey.runs.clock import Clock
 from hf_monkey.runs.log import Log
@@ -21,8 +19,6 @@ from hf_monkey.runs.threads import fit_threads
 from hf_monkey.runs.world import World
 
 UNCHECKED = 16  # steps between two looks at whether the gradients were finite
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -77,10 +73,6 @@ class Run:
     def optimizer(self, name: str, inner: torch.optim.Optimizer, clip: float = 1.0) -> Optimizer:
         self.optimizers.append(Optimizer(self.checkpoint.keep(name, inner), self.world, clip))
         return self.optimizers[-1]
-
-    def graphed(self, update: Callable[..., Result]) -> Callable[..., Result]:
-        """`update` itself, but that one GPU replays it as a graph. See `Graphed` for what that asks of it."""
-        return Graphed(update, enabled=self.world.device.type == "cuda" and self.world.size == 1)
 
     def reseed(self, *key: int, shared: bool = False) -> np.random.Generator:
         """Seed torch by the run's seed, the `key` and, unless `shared`, the rank; give a numpy generator as well."""

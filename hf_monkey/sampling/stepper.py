@@ -91,21 +91,16 @@ class PackedLstm:
     @classmethod
     def of(cls, model: LstmNetwork, dtype: torch.dtype) -> Self:
         tables = model.lstm_tables()
-        token_gates, label_gates, recurrent = tables.token_gates, tables.label_gates, tables.recurrent
-        if not recurrent.is_cuda:
-            # tanh(x) = 2 sigmoid(2x) - 1, so with the cell's rows doubled, one sigmoid serves all four gates.
-            double = torch.tensor([1.0, 1, 2, 1], device=model.device).repeat_interleave(len(tables.start))
-            token_gates, label_gates, recurrent = (
-                token_gates * double,
-                label_gates * double,
-                recurrent * double[:, None],
-            )
+        # tanh(x) = 2 sigmoid(2x) - 1, so with the cell's rows doubled, one sigmoid serves all four gates.
+        size = len(tables.start)
+        double = tables.start.new_ones(4 * size, dtype=torch.float32)
+        double[2 * size : 3 * size] = 2
         *dense, output = tables.layers
         return cls(
-            token_gates.to(dtype),
-            label_gates.to(dtype),
+            (tables.token_gates * double).to(dtype),
+            (tables.label_gates * double).to(dtype),
             tables.label_features.to(dtype),
-            FrozenLinear.of(recurrent, None, dtype),
+            FrozenLinear.of(tables.recurrent * double[:, None], None, dtype),
             (*(FrozenLinear.of(*layer, dtype, relu=True) for layer in dense), FrozenLinear.of(*output, dtype)),
             model.casing,
         )
@@ -115,15 +110,12 @@ class PackedLstm:
         h, c, *label = state
         if h.dtype != (dtype := self.token_gates.dtype):
             h, c = h.to(dtype), c.to(dtype)
-        recurrent, inputs = self.recurrent(h), self.token_gates.index_select(0, tokens)
+        gates = self.recurrent(h).add_(self.token_gates.index_select(0, tokens))
         if label:
-            inputs += self.label_gates.index_select(0, label[0])
-        if h.is_cuda:  # the kernel of `nn.LSTMCell`
-            h, c, _ = torch.ops.aten._thnn_fused_lstm_cell.default(inputs, recurrent, c)
-        else:
-            admit, forget, cell, show = recurrent.add_(inputs).sigmoid_().chunk(4, dim=1)
-            c.mul_(forget).sub_(admit).addcmul_(admit, cell, value=2)
-            h = show.neg().addcmul_(show, (c + c).sigmoid_(), value=2)
+            gates += self.label_gates.index_select(0, label[0])
+        admit, forget, cell, show = gates.sigmoid_().chunk(4, dim=1)
+        c.mul_(forget).sub_(admit).addcmul_(admit, cell, value=2)
+        h = show.neg().addcmul_(show, (c + c).sigmoid_(), value=2)
         features = h + self.label_features.index_select(0, label[0]) if label else h
         for layer in self.layers:
             features = layer(features)

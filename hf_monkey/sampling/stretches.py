@@ -10,17 +10,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from hf_monkey.graphs import Graphed
 from hf_monkey.models.network import State, keeps_shapes
 from hf_monkey.models.specs import EOS, PAD
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.prefixes import Origin
-from hf_monkey.sampling.stepper import Onward, PackedLstm, Stepper
+from hf_monkey.sampling.stepper import Onward, Stepper
 from hf_monkey.sampling.stopping import check_stop
 
 STRETCHES, SHORTEST, LONGEST = 4, 4, 40  # on a GPU: how many a text's limit is cut into, and the steps of each
 MOST_NOISE = 2**24  # random numbers for one stretch
-MOST_GRAPHED = 4096  # rows; more keep a GPU busy without a graph
 
 
 def write_in_stretches(
@@ -39,15 +37,11 @@ def write_in_stretches(
     parts = []
     for done in range(0, time, stride):
         check_stop()
-        graphed = device.type == "cuda" and isinstance(stepper.onward, PackedLstm) and len(rows) <= MOST_GRAPHED
-        if graphed:  # there is a graph for each number of rows, so spare ones round it up
-            parents = F.pad(parents, (0, max(2 ** (len(rows) - 1).bit_length(), 32) - len(rows)))
         logits, state = logits.index_select(0, parents), tuple(part.index_select(0, parents) for part in state)
         noise = torch.rand(stride, *logits.shape, generator=generator, device=device)
-        stretch = _graphed_stretch if graphed else _stretch
-        tokens, log_probs, logits, state = stretch(stepper.onward, params, logits, state, noise)
-        parts.append((rows, tokens[: len(rows)], log_probs[: len(rows)]))
-        if done + stride >= time or not len(parents := (tokens[: len(rows)] != EOS).all(1).nonzero()[:, 0]):
+        tokens, log_probs, logits, state = _stretch(stepper.onward, params, logits, state, noise)
+        parts.append((rows, tokens, log_probs))
+        if done + stride >= time or not len(parents := (tokens != EOS).all(1).nonzero()[:, 0]):
             break
         rows = rows[parents]
 
@@ -75,9 +69,6 @@ def _stretch(
         logits, state = onward(state, columns[-1])
     tokens = torch.stack(columns, 1)
     return tokens, torch.stack(used, 1).log_softmax(-1).gather(2, tokens[..., None])[..., 0], logits, state
-
-
-_graphed_stretch = Graphed(_stretch)
 
 
 def _table(total: int, parts: list[tuple[Tensor, Tensor]]) -> Tensor:

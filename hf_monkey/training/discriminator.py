@@ -66,8 +66,7 @@ class Discriminator:
         head, contexts = self.positions, self._contexts(generated.batch)
         (F.softplus(-head(real.tokens)) * real.mask).sum().backward()
         assert head.tables.grad is not None
-        gradient = self._logits_after(contexts).sigmoid_().mul_(generated.probs.detach())
-        self._add(head.tables.grad, generated.batch, contexts, gradient)
+        self._add(head.tables.grad, contexts, generated.probs.detach() * self._logits_after(contexts).sigmoid_())
         # Adam is to see the sum: a rare window's gradient would vanish beside its epsilon in a mean.
         self.table_optimizer.step(count=0)
 
@@ -83,8 +82,8 @@ class Discriminator:
         for start in range(0, len(rows), policy.batch_size):
             real = policy.batch_of(corpus, rows[start : start + policy.batch_size])
             contexts = self._contexts(real)
-            self._add(counts[0], real, contexts, F.one_hot(real.by_token(real.tokens), head.vocab).float())
-            self._add(counts[1], real, contexts, policy.log_probs(real).probs)
+            self._add(counts[0], contexts, F.one_hot(real.unpadded(real.tokens), head.vocab).float())
+            self._add(counts[1], contexts, policy.log_probs(real).probs)
         seen, expected = world.sum(counts[:, -1].contiguous())
         head.tables[-1] = ((seen + UNSEEN * expected + 1e-6) / ((1 + UNSEEN) * expected + 1e-6)).log().clamp(max=0)
 
@@ -118,11 +117,10 @@ class Discriminator:
         optimizer.step(loss)
 
     def _contexts(self, batch: Batch) -> Tensor:
-        return batch.by_token(self.positions.contexts(batch.tokens))
+        return batch.unpadded(self.positions.contexts(batch.tokens))
 
-    def _add(self, tables: Tensor, batch: Batch, contexts: Tensor, values: Tensor) -> None:
-        """Add `values` [tokens, vocab] to the entry of each character after each of the `batch`'s `contexts`."""
-        values = values * batch.by_token(batch.mask)[:, None] if batch.keeps_padding else values
+    def _add(self, tables: Tensor, contexts: Tensor, values: Tensor) -> None:
+        """Add `values` [tokens, vocab] to the entry of each character after each of the `contexts`."""
         head = self.positions
         everything = torch.arange(head.vocab, device=contexts.device)
         for starts, offsets in zip(contexts.T, [everything] * len(head.widths) + [head.letters], strict=True):

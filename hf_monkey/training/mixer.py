@@ -26,7 +26,7 @@ from hf_monkey.training.shaping import Shaping
 def train_mixer(run: Run, policy: Learner, judge: Judge, settings: ReinforceSettings) -> None:
     shaping = run.checkpoint.keep("shaping", Shaping(judge.weights, settings, run.monitor.data.examples.texts))
     stages = math.ceil(np.quantile(policy.corpus.sizes[:10_000], 0.95) / settings.mixer_positions)
-    for step in policy.steps("reinforce", settings.steps):
+    for step in run.steps("reinforce", settings.steps):
         stage = int(step.progress / 0.8 * stages) + 1
         handed_over = stage * settings.mixer_positions if stage <= stages else policy.max_length + 1
         batch, forced = with_new_ends(policy, policy.examples(step.random), handed_over)
@@ -35,13 +35,13 @@ def train_mixer(run: Run, policy: Learner, judge: Judge, settings: ReinforceSett
 
         log_probs = policy.log_probs(batch)
         sampled = log_probs.only(~forced)
-        kl, anchors = policy.penalties(sampled, policy.mixed_in(step))
+        kl, anchors = policy.penalties(sampled, step)
         returns = rewards[:, None] - still_to_come(kl, settings.discount)
         advantages = policy.advantages(returns, batch, settings.baseline)
         loss = -log_probs.only(forced).chosen.sum() - (advantages * sampled.chosen).sum() + kl.sum() + anchors
 
         if shaping.teaches:
-            policy.descend(loss, batch)
+            policy.descend(loss, batch, step)
         if step.reports:
             run.monitor.keep_unless_broken(judge.figures(judged) | policy.figures(sampled))
     run.monitor.keep_unless_broken()

@@ -4,11 +4,9 @@ loss = -sum_t log p(x_t | x_<t)
 """
 
 import torch
-from torch import Tensor
 from torch.nn import functional as F
 
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
-from hf_monkey.models.network import State
 from hf_monkey.runs.checkpoint import Memo
 from hf_monkey.runs.data import Stream
 from hf_monkey.runs.run import Run
@@ -23,14 +21,6 @@ def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSet
     # A text that crosses the edge of a window goes on from the state that is carried over.
     carried = run.checkpoint.keep("mle state", Memo(state=[], nats=0.0, count=0), per_rank=True)
 
-    @run.graphed
-    def update(inputs: Tensor, targets: Tensor, state: State) -> tuple[Tensor, State]:
-        with run.autocast():
-            logits, state = model.read(inputs, state)
-        nats = F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), reduction="sum")
-        optimizer.descend(nats, targets.numel())
-        return nats, state
-
     def report() -> None:
         run.monitor.keep_if_best({"loss": run.world.mean(carried["nats"], carried["count"])}, settings.softening)
         carried.update(nats=0.0, count=0)
@@ -40,9 +30,15 @@ def train_mle(run: Run, model: MonkeyGenerator, stream: Stream, settings: MleSet
     model.train()
     for step in run.steps("mle", stream.steps, time_share, pace=8):
         inputs, targets = map(run.world.part_of, stream.batch(step.index))
+        with run.autocast():
+            logits, state = model.read(inputs, tuple(part.to(model.device) for part in carried["state"]))
+        nats = F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), reduction="sum")
+
         optimizer.set_rate(rate_at(step.index, step.progress, settings))
-        nats, carried["state"] = update(inputs, targets, tuple(part.to(inputs.device) for part in carried["state"]))
-        carried["nats"] = carried["nats"] + nats
+        optimizer.descend(nats, targets.numel())
+
+        carried["state"] = [part.detach() for part in state]
+        carried["nats"] = carried["nats"] + nats.detach()
         carried["count"] += targets.numel()
         if step.reports and carried["count"] // targets.numel() >= fewest_steps:
             report()

@@ -25,15 +25,13 @@ class Batch:
     tokens: Tensor  # [texts, time]: characters, the end token unless the text was cut off, then padding
     openers: Tensor | None  # [texts]: the start tokens, which say the labels
     alphabet: Alphabet
-    keeps_padding: bool = False  # whether [tokens, ...] has rows for the padding too, so that its shape is fixed
 
     def __len__(self) -> int:
         return len(self.tokens)
 
     def split(self, parts: int) -> list["Batch"]:
         openers = [None] * parts if self.openers is None else self.openers.tensor_split(parts)
-        pairs = zip(self.tokens.tensor_split(parts), openers, strict=True)
-        return [replace(self, tokens=tokens, openers=own) for tokens, own in pairs]
+        return [Batch(*part, self.alphabet) for part in zip(self.tokens.tensor_split(parts), openers, strict=True)]
 
     @cached_property
     def mask(self) -> Tensor:
@@ -41,12 +39,10 @@ class Batch:
 
     @cached_property
     def written(self) -> Tensor:
-        if self.keeps_padding:
-            return torch.arange(self.tokens.numel(), device=self.tokens.device)
         return written_places(self.tokens)
 
-    def by_token(self, table: Tensor) -> Tensor:
-        """[texts, time, ...] to [tokens, ...]."""
+    def unpadded(self, table: Tensor) -> Tensor:
+        """[texts, time, ...] to [tokens, ...]. Unlike `table[mask]`, this waits for a GPU only once for each batch."""
         return table.flatten(0, 1).index_select(0, self.written)
 
     @cached_property
@@ -62,7 +58,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class LogProbs:
-    """What a model says at each character of a batch."""
+    """What a model says at each character of a batch. Padding has no row in `every`."""
 
     batch: Batch
     every: Tensor  # [tokens, vocab]: the log-probability of every character that could stand there
@@ -71,7 +67,7 @@ class LogProbs:
     @cached_property
     def chosen(self) -> Tensor:
         """[texts, time]: the log-probability of the character that does stand there."""
-        return self._placed(self.every.gather(1, self.batch.by_token(self.batch.tokens)[:, None])[:, 0])
+        return self._placed(self.every.gather(1, self.batch.unpadded(self.batch.tokens)[:, None])[:, 0])
 
     @cached_property
     def probs(self) -> Tensor:

@@ -5,36 +5,29 @@
 A character's return is its text's reward, less the KL penalty of the characters after it.
 """
 
-from torch import Tensor
-
 from hf_monkey.runs.judge import Judge
 from hf_monkey.runs.run import Run
 from hf_monkey.runs.settings import ReinforceSettings
 from hf_monkey.training.learner import Learner
 from hf_monkey.training.losses import still_to_come
-from hf_monkey.training.policy import Batch, LogProbs
 from hf_monkey.training.shaping import Shaping
 
 
 def train_reinforce(run: Run, policy: Learner, judge: Judge, settings: ReinforceSettings) -> None:
     shaping = run.checkpoint.keep("shaping", Shaping(judge.weights, settings, run.monitor.data.examples.texts))
-
-    @run.graphed
-    def update(batch: Batch, rewards: Tensor, mixed_in: Batch | None, teaches: bool) -> LogProbs:
-        log_probs = policy.log_probs(batch)
-        kl, anchors = policy.penalties(log_probs, mixed_in)
-        returns = rewards[:, None] - still_to_come(kl, settings.discount)  # [texts, time]
-        advantages = policy.advantages(returns, batch, settings.baseline)
-        loss = -(advantages * log_probs.chosen).sum() + kl.sum() + anchors
-        if teaches:
-            policy.descend(loss, batch)
-        return log_probs
-
-    for step in policy.steps("reinforce", settings.steps):
+    for step in run.steps("reinforce", settings.steps):
         batch = policy.sample()
         judged = judge(batch.texts, batch.whole)
         rewards = shaping(judged).to(batch.tokens.device)  # [texts]
-        log_probs = update(batch, rewards, policy.mixed_in(step), shaping.teaches)
+
+        log_probs = policy.log_probs(batch)
+        kl, anchors = policy.penalties(log_probs, step)
+        returns = rewards[:, None] - still_to_come(kl, settings.discount)  # [texts, time]
+        advantages = policy.advantages(returns, batch, settings.baseline)
+        loss = -(advantages * log_probs.chosen).sum() + kl.sum() + anchors
+
+        if shaping.teaches:
+            policy.descend(loss, batch, step)
         if step.reports:
             run.monitor.keep_unless_broken(judge.figures(judged) | policy.figures(log_probs))
     run.monitor.keep_unless_broken()

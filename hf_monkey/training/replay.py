@@ -28,7 +28,7 @@ SHARPNESS = 10.0
 
 def train_replay(run: Run, policy: Learner, judge: Judge, ledger: Ledger, settings: ReplaySettings) -> None:
     buffer = run.checkpoint.keep("replay", Memo(scores={}, openers={}))
-    for step in policy.steps("reinforce", settings.steps):
+    for step in run.steps("reinforce", settings.steps):
         # Spend the budget on texts that have not been scored.
         batch = policy.sample(OVERDRAW * policy.batch_size)
         openers = [BOS] * len(batch) if batch.openers is None else batch.openers.tolist()
@@ -48,9 +48,9 @@ def train_replay(run: Run, policy: Learner, judge: Judge, ledger: Ledger, settin
         for _ in range(math.ceil(REPLAYS * len(scores) / REPLAYED) if ranks.any() else 0):
             replayed = policy.batch_of(texts, step.random.choice(len(texts), run.world.share(REPLAYED), p=chances))
             log_probs = policy.log_probs(replayed)
-            kl, anchors = policy.penalties(log_probs, policy.mixed_in(step))
+            kl, anchors = policy.penalties(log_probs, step)
             likelihoods = log_probs.chosen.sum(1).clamp(max=math.log(LIKELIEST))
-            policy.descend(-likelihoods.sum() + kl.sum() + anchors, replayed)
+            policy.descend(-likelihoods.sum() + kl.sum() + anchors, replayed, step)
 
         if step.reports and scores:
             figures = judge.figures(judged) | {"distinct": len(drawn) / (OVERDRAW * settings.policy_batch_size)}

@@ -22,7 +22,7 @@ def train_seqgan(
     pretrain(run, policy, discriminator, settings)
     tolerated = tolerated_loss(run, policy)
 
-    for step in policy.steps("seqgan", settings.steps):
+    for step in run.steps("seqgan", settings.steps):
         # The generator's step: sample, value each character, and follow the policy gradient (equations 7 and 8).
         batch = policy.sample()
         if rollouts:
@@ -32,12 +32,12 @@ def train_seqgan(
         extra, figures = extra_rewards(judge, batch)
 
         log_probs = policy.log_probs(batch)
-        kl, anchors = policy.penalties(log_probs, policy.mixed_in(step))
+        kl, anchors = policy.penalties(log_probs, step)
         returns = discounted(values, settings.discount) if rollouts else values
         returns = returns + extra[:, None] - still_to_come(kl, settings.discount)
         advantages = policy.advantages(returns, batch, settings.baseline)
         loss = -(advantages * log_probs.chosen).sum() + kl.sum() + anchors
-        policy.descend(loss, batch)
+        policy.descend(loss, batch, step)
 
         if step.reports:
             figures |= {"reward": run.world.mean(values.sum(), batch.mask.sum()), **discriminator.accuracy(batch)}

@@ -7,16 +7,12 @@ The first sum is exact, so it needs no rollouts. The second blames a character f
 mistakes count: with the logit cut off at 0, copying the corpus earns nothing.
 """
 
-import torch
-from torch import Tensor
-
 from hf_monkey.runs.judge import Judge
 from hf_monkey.runs.run import Run
 from hf_monkey.runs.settings import CharacterSettings
 from hf_monkey.training.discriminator import Discriminator, extra_rewards, pretrain, tolerated_loss
 from hf_monkey.training.learner import Learner
 from hf_monkey.training.losses import still_to_come
-from hf_monkey.training.policy import Batch, LogProbs
 
 WORST = -4.0
 
@@ -29,35 +25,30 @@ def train_seqgan_by_character(
     pretrain(run, policy, discriminator, settings)
     tolerated = tolerated_loss(run, policy)
 
-    @run.graphed
-    def update_generator(batch: Batch, extra: Tensor, mixed_in: Batch | None) -> tuple[LogProbs, Tensor]:
-        log_probs = policy.log_probs(batch)
-        rewards = log_probs.expectation(discriminator.position_logits(batch).clamp(WORST, 0))  # [texts, time]
-        mean = run.world.ratio(rewards.detach().sum(1).sum(), log_probs.mask.sum())
-        rewards = rewards - mean * log_probs.mask  # centred, or a text would be punished for its length
-
-        kl, anchors = policy.penalties(log_probs, mixed_in)
-        returns = still_to_come(rewards - kl, settings.discount) + extra[:, None]
-        advantages = policy.advantages(returns, batch, settings.baseline)
-        policy.descend(-rewards.sum() - (advantages * log_probs.chosen).sum() + kl.sum() + anchors, batch)
-        return log_probs, mean
-
-    update_discriminator = run.graphed(discriminator.learn_characters)
-
-    for step in policy.steps("seqgan", settings.steps):
+    for step in run.steps("seqgan", settings.steps):
         # Sampling has a cost for each character of the longest text, so one draw serves several updates.
         for number, batch in enumerate(policy.sample().split(settings.minibatches)):
+            # The generator's step.
+            log_probs = policy.log_probs(batch)
+            rewards = log_probs.expectation(discriminator.position_logits(batch).clamp(WORST, 0))  # [texts, time]
+            mean = run.world.ratio(rewards.detach().sum(1).sum(), log_probs.mask.sum())
+            rewards = rewards - mean * log_probs.mask  # centred, or a text would be punished for its length
             extra, figures = extra_rewards(judge, batch)
-            log_probs, reward = update_generator(batch, extra, policy.mixed_in(step))
+
+            kl, anchors = policy.penalties(log_probs, step)
+            returns = still_to_come(rewards - kl, settings.discount) + extra[:, None]
+            advantages = policy.advantages(returns, batch, settings.baseline)
+            loss = -rewards.sum() - (advantages * log_probs.chosen).sum() + kl.sum() + anchors
+            policy.descend(loss, batch, step)
+
             if step.reports and number == 0:
-                figures |= {"reward": float(reward), **discriminator.accuracy(batch)}
+                figures |= {"reward": float(mean), **discriminator.accuracy(batch)}
                 run.monitor.keep_unless_broken(figures | policy.figures(log_probs), tolerated)
 
-            # The samples above serve as the discriminator's first batch.
+            # The discriminator's steps. The samples above serve as its first batch.
             for again in range(settings.discriminator_batches):
                 real = policy.examples(step.random, len(batch))
-                with torch.no_grad():
-                    generated = policy.log_probs(policy.sample(len(batch))) if again else log_probs
+                generated = policy.log_probs(policy.sample(len(batch))) if again else log_probs
                 for _ in range(settings.discriminator_epochs):
-                    update_discriminator(real, generated)
+                    discriminator.learn_characters(real, generated)
     run.monitor.keep_unless_broken(tolerated=tolerated)
