@@ -106,7 +106,7 @@ def _schedule(
     # The more often a text is seen, the more must be done against learning it by heart. A large corpus does not fit
     # into the weights however often it is seen, and there much dropout only slows the learning.
     passes = min(epochs if s.epochs is None else s.epochs, affordable)
-    dropout = float(np.interp(passes, [3, 8, 10, 25, 100], [0, 0.05, 0.1, 0.3, 0.5]))
+    dropout = float(np.interp(passes, [3, 8, 16, 20, 25, 100], [0, 0.05, 0.18, 0.3, 0.3, 0.5]))
     dropout = round(min(dropout, 85_000 / tokens), 2)
     rows = 8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if light or tokens * passes < 2.5e6 else 64
     rows = min(rows, 2**18 // vocab)  # which bounds the memory of a batch's logits
