@@ -8,11 +8,12 @@ from support import distance, every_text, exact, plain_log_prob, tiny
 from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
 from hf_monkey.errors import MonkeyError
+from hf_monkey.models.specs import EOS
 from hf_monkey.sampling.engine import draw
 from hf_monkey.sampling.odds import log10_tries
 from hf_monkey.sampling.params import SamplingParams
 from hf_monkey.sampling.scoring import next_log_probs, token_log_probs
-from hf_monkey.sampling.stepper import stepper_for
+from hf_monkey.sampling.stepper import FEW_ROWS, stepper_for
 
 
 @pytest.mark.parametrize("temperature", [1.0, 0.6])
@@ -21,6 +22,27 @@ def test_frequencies_match_enumeration(temperature):
     samples = draw(stepper_for(monkey.model), 30_000, 3, torch.Generator().manual_seed(0), SamplingParams(temperature))
     assert samples.ended.all()
     assert distance(monkey.alphabet.decode(samples.tokens), exact(monkey, every_text("abc", 3), temperature)) < 0.02
+
+
+@pytest.mark.parametrize("temperature", [1.0, 0.6])
+def test_a_few_texts_at_a_time_have_the_same_frequencies(temperature):
+    monkey, generator = tiny(longest_text=3, ends_at_longest=True), torch.Generator().manual_seed(0)
+    stepper, params = stepper_for(monkey.model), SamplingParams(temperature)
+    draws = [draw(stepper, FEW_ROWS, 9, generator, params).tokens for _ in range(1000)]
+    texts = [text for tokens in draws for text in monkey.alphabet.decode(tokens)]
+    assert distance(texts, exact(monkey, every_text("abc", 3), temperature)) < 0.02
+
+
+@pytest.mark.parametrize("limit", [1, 3, 4, 14])
+@pytest.mark.parametrize("config", [{}, {"longest_text": 5, "ends_at_longest": True}])
+def test_a_few_texts_end_or_are_cut_off_and_have_the_scorers_log_probabilities(config, limit):
+    monkey = tiny(sharpness=1.0, **config)
+    samples = draw(stepper_for(monkey.model), FEW_ROWS, limit, torch.Generator().manual_seed(0))
+    sizes = samples.mask.sum(1)
+    assert samples.tokens.shape[1] == sizes.max() <= limit + 1
+    assert (sizes[~samples.ended] == limit + 1).all()
+    assert torch.equal(samples.tokens.gather(1, sizes[:, None] - 1)[:, 0] == EOS, samples.ended)
+    torch.testing.assert_close(token_log_probs(monkey.model, samples.tokens), samples.log_probs, atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("sharing", [1, 1000], ids=["by prefix", "by row"])

@@ -220,3 +220,12 @@ def test_a_recipe_as_people_type_it(here):
     (here / "mine.yaml").write_bytes("learning-rate: 1e-3\r\nepochs: 1\r\nhidden_size: 99\r\n".encode("utf-8-sig"))
     settings = hf_monkey.train(NAMES, "out", recipe="mine.yaml", **QUICK).record.settings
     assert (settings["learning_rate"], settings["epochs"], settings["hidden_size"]) == (0.001, 1, 64)
+
+
+def test_reports_are_fewer_where_much_is_held_out(tmp_path):
+    options = {"epochs": 10, "batch_size": 4, "from_model": "none", **QUICK}
+    hf_monkey.train(NAMES[:700], tmp_path / "little", eval_data=NAMES[700:720], **options)
+    hf_monkey.train(NAMES[:700], tmp_path / "much", eval_data=NAMES[700:1000], **options)
+    little, much = (history(tmp_path / name) for name in ("little", "much"))
+    assert (len(little), len(much)) == (20, 3)
+    assert much[-1]["step"] == little[-1]["step"]
