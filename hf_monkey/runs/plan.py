@@ -29,6 +29,7 @@ SHAPE = ("embedding_size", "hidden_size", "dense_sizes")
 DROPOUTS = ("dropout", "dense_dropout", "weight_dropout")
 FEWEST_FOR_SEQGAN = 100
 LARGE_ALPHABET, LARGE_CORPUS = 500, 220_000  # distinct characters, and all of them
+LONGEST_LIST = 1_000_000  # characters; a longer list is seen so few times that every epoch still helps
 DENSE_SIZES = {128: 256, 192: 384, 256: 256, 384: 512}  # by the width of the LSTM
 TOKENS_A_WEIGHT = 3  # a model that cannot see so many in its time loses to a smaller one
 Part = TypeVar("Part", bound=Options)
@@ -42,8 +43,8 @@ def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None, speed: f
         return given
     tokens, vocab = len(data.train.ids), data.alphabet.vocab_size
     budget = speed * (lstm.max_seconds or math.inf) / (2 if second else 1)  # operations for MLE
-    # A list of names has less to learn than lines of the same size, and a narrower model does for it.
-    light = tokens < LARGE_CORPUS and are_words(data.examples.texts)
+    # A list of names or words has less to learn than lines of the same size, and less arithmetic does for it.
+    light = tokens < LONGEST_LIST and are_words(data.examples.texts)
     all_time = bool(mle and mle.use_all_time)
     lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, budget, light, all_time))
     if mle:
@@ -97,8 +98,7 @@ def _schedule(
     s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, light: bool, fine_tunes: bool
 ) -> dict[str, Any]:
     # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
-    # One of a megabyte or more is seen only a few times, and there further tokens are worth more.
-    seen = float(np.interp(tokens, [6e5, 1e6], [2.7e6, 3.6e6])) * (tokens / 1.5e5) ** (1 / 3)
+    seen = (2.7e6 if light else 3.6e6) * (tokens / 1.5e5) ** (1 / 3)
     epochs = min(8 if vocab > LARGE_ALPHABET else 30, seen / tokens)
     affordable = budget / (operations(s.hidden_size, vocab) * tokens)
     epochs = float(f"{affordable if mle.use_all_time else epochs:.2g}")
@@ -106,10 +106,10 @@ def _schedule(
     # The more often a text is seen, the more must be done against learning it by heart. A large corpus does not fit
     # into the weights however often it is seen, and there much dropout only slows the learning.
     passes = min(epochs if s.epochs is None else s.epochs, affordable)
-    dropout = float(np.interp(passes, [3, 8, 16, 20, 25, 100], [0, 0.05, 0.18, 0.3, 0.3, 0.5]))
+    dropout = float(np.interp(passes, [3, 8, 10, 25, 100], [0, 0.05, 0.1, 0.3, 0.5]))
     dropout = round(min(dropout, 85_000 / tokens), 2)
-    rows = 8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if light or tokens * passes < 2.5e6 else 64
-    rows = min(rows, 2**18 // vocab)  # which bounds the memory of a batch's logits
+    # The logits of a batch stay within 32 MB.
+    rows = min(8 if tokens < 1e4 else 16 if tokens < 4e4 else 32 if tokens * passes < 4e6 else 64, 2**18 // vocab)
     return {
         "epochs": epochs,
         "learning_rate": 0.005 if fine_tunes else 0.01 if vocab > LARGE_ALPHABET or s.hidden_size > 256 else 0.02,
@@ -161,7 +161,7 @@ def _max_length(data: Data, parent: MonkeyForCausalLM | None) -> int:
 def _shape(tokens: int, vocab: int, budget: float, light: bool, all_time: bool) -> dict[str, Any]:
     if vocab > LARGE_ALPHABET:  # the output layer is most of the model, and a dense layer before it does harm
         return {"embedding_size": 127, "hidden_size": 128 if tokens < 2e4 else 256, "dense_sizes": ()}
-    widest = 128 if tokens < 1e4 else 192 if light else 256 if tokens < LARGE_CORPUS else 384
+    widest = 128 if tokens < 1e4 else 384 if tokens >= LARGE_CORPUS else 192 if light else 256
     widths = [size for size in DENSE_SIZES if size <= widest]
     hidden = max((size for size in widths if TOKENS_A_WEIGHT * operations(size, vocab) ** 2 / 6 <= budget), default=128)
     if all_time:  # the widest that still sees the corpus 30 times
