@@ -7,7 +7,7 @@ import numpy as np
 from hf_monkey.console import indented, table
 from hf_monkey.evaluation.metrics import mean_chrf
 from hf_monkey.evaluation.report import curve
-from hf_monkey.evaluation.sweep import Yardstick, compare, sweep
+from hf_monkey.evaluation.sweep import Point, Yardstick, compare, sweep
 from hf_monkey.models import MonkeyForSequenceClassification
 from hf_monkey.models.modeling_recurrent import MonkeyGenerator
 from hf_monkey.monkey import Monkey
@@ -24,6 +24,7 @@ from hf_monkey.text.examples import thinned
 
 MOST_MEASURED, MOST_COMPARED = 1000, 4000  # samples
 TEMPERATURES = (0.4, 0.6, 0.7, 0.85, 1.0)
+WARMER = (1.2,)  # only for two models whose entropies do not meet at those
 
 
 def announcement(settings: Settings, model: MonkeyGenerator, world: World, clock: Clock) -> str:
@@ -70,12 +71,14 @@ def after_seqgan(
     corpus, held_out = [*thinned(data.examples.texts), *data.held_out.texts], thinned(data.held_out.texts, 50 * n)
     yardstick = Yardstick(corpus, corpus, "the corpus", data.alphabet.chars)
     models = {"the pretrained model": result.pretrained, "SeqGAN": result.final}
-    sweeps = {
-        name: sweep(monkey, held_out, yardstick, n, seed, TEMPERATURES)
-        for seed, (name, monkey) in enumerate(models.items())
-    }
+    sweeps: dict[str, list[Point]] = {name: [] for name in models}
     first, second = sweeps
-    verdict = compare(second, sweeps[second], first, sweeps[first], yardstick)
+    for temperatures in (TEMPERATURES, WARMER):
+        for seed, (name, monkey) in enumerate(models.items()):
+            sweeps[name] += sweep(monkey, held_out, yardstick, n, seed, temperatures)
+        verdict = compare(second, sweeps[second], first, sweeps[first], yardstick)
+        if verdict.outcome != "apart":
+            break
     final, sentence = result.final, verdict.sentence
     if keep_better and verdict.outcome in ("worse", "apart"):
         final, sentence = result.pretrained, f"{sentence} So the pretrained model stays the final one."
