@@ -61,9 +61,9 @@ class Poet:
 
     def _heading(self) -> str:
         """The name of a speaker, if the model's passages open with one. It is read, but is no part of the poem."""
-        passages = self.monkey.preview(1, label=self.request.label, seed=self.generator.initial_seed())
-        first = "".join(passages).partition("\n")[0]
-        return first + "\n" if is_heading(first) else ""
+        passages = self.monkey.preview(label=self.request.label, seed=self.generator.initial_seed())
+        firsts = (passage.partition("\n")[0] for passage in passages)
+        return next((first + "\n" for first in firsts if is_heading(first)), "")
 
     def _line(self, endings: list[str], is_last: bool) -> str:
         alphabet, params = self.monkey.alphabet, SamplingParams(self.request.temperature)
