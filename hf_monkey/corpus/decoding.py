@@ -13,7 +13,7 @@ from hf_monkey.errors import MonkeyError
 from hf_monkey.messages import count, named, quote, reason
 
 MAX_UNPACKED = 250_000_000  # bytes
-# On lists of words, chardet's confidence was at most 0.01 where it took the wrong script, and else 0.02 or more.
+# On lists of words, chardet's confidence is nearly always 0.02 or more where it is right.
 _UNSURE = 0.015
 _BLOCK = re.compile(r".{1,1000000}[^\r\n]*(?:\r\n?|\n)?", re.DOTALL)
 _MARK_AFTER_TEXT = re.compile('(?<=[^\\s",;\ufeff])\ufeff')

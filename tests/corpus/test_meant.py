@@ -142,8 +142,14 @@ def test_yaml_scalars_stay_as_typed(write):
 
 
 @pytest.mark.parametrize("times", [1, 200])
-def test_an_unsure_encoding_is_asked_for(write, times):
-    write("a.txt", "\n".join(KANA * times).encode("shift_jis"))
+def test_a_list_in_kana_is_read(write, times):
+    assert load_corpus(write("a.txt", "\n".join(KANA * times).encode("shift_jis"))).texts == KANA
+
+
+def test_an_unsure_encoding_is_asked_for(write, monkeypatch):
+    """Which files chardet is unsure of changes with its releases. This is an answer of 7.8 for a list in kana."""
+    monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": "cp862", "confidence": 0.004})
+    write("a.txt", "\n".join(KANA).encode("shift_jis"))
     with pytest.raises(MonkeyError, match="Name it with encoding"):
         load_corpus("a.txt")
     assert load_corpus("a.txt", encoding="shift_jis").texts == KANA
