@@ -46,9 +46,10 @@ class Discriminator:
 
     def learn_texts(self, real: Batch, generated: Batch) -> None:
         """One step of the pooled head on -log D(real) - log(1 - D(generated))."""
+        examples, samples = map(_rounded_up, (real.tokens, generated.tokens))
         self.pooled.train()
         with self.run.autocast():
-            loss = F.softplus(-self.pooled(real.tokens)).sum() + F.softplus(self.pooled(generated.tokens)).sum()
+            loss = F.softplus(-self.pooled(examples)).sum() + F.softplus(self.pooled(samples)).sum()
         self.pooled.eval()
         self.pooled_optimizer.descend(loss, len(real) + len(generated))
 
@@ -172,6 +173,12 @@ def extra_rewards(judge: Judge, batch: Batch) -> tuple[Tensor, dict[str, float]]
     judged = judge(batch.texts, batch.whole)
     totals = judged.parts @ judge.weights
     return torch.from_numpy((totals - totals.mean())[judged.mine]).to(batch.tokens.device), judge.figures(judged)
+
+
+def _rounded_up(tokens: Tensor) -> Tensor:
+    """With more padding, up to one of a few widths: oneDNN keeps megabytes of kernels for each that it has seen."""
+    width = tokens.shape[1]
+    return F.pad(tokens, (0, -width % 2 ** max(width.bit_length() - 3, 0)), value=PAD)
 
 
 def _new_model(alphabet: Alphabet, settings: SeqganSettings) -> MonkeyForSequenceClassification:
