@@ -63,7 +63,7 @@ class Job:
         start: Any = parent and parent.model
         timed = settings.mle and settings.lstm and settings.lstm.max_seconds
         speed = sum(world.gather(operations_per_second(world.device, dtype))) if timed else math.inf
-        settings = plan(settings, data, start, speed)
+        settings = plan(settings, data, start, speed, on_gpu=world.device.type == "cuda")
         if not earlier:
             given = with_recipe(self.given | choice.keywords)
             settings = with_grown_batches(settings, given, len(data.train.ids), world.size, world.device)

@@ -30,12 +30,14 @@ DROPOUTS = ("dropout", "dense_dropout", "weight_dropout")
 FEWEST_FOR_SEQGAN = 100
 LARGE_ALPHABET, LARGE_CORPUS = 500, 220_000  # distinct characters, and all of them
 LONGEST_LIST = 1_000_000  # characters; a longer list is seen so few times that every epoch still helps
-DENSE_SIZES = {128: 256, 192: 384, 256: 256, 384: 512}  # by the width of the LSTM
+DENSE_SIZES = {128: 256, 192: 384, 256: 256, 384: 512, 512: 512}  # by the width of the LSTM
 TOKENS_A_WEIGHT = 3  # a model that cannot see so many in its time loses to a smaller one
 Part = TypeVar("Part", bound=Options)
 
 
-def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None, speed: float = math.inf) -> Settings:
+def plan(
+    given: Settings, data: Data, parent: MonkeyForCausalLM | None, speed: float = math.inf, on_gpu: bool = False
+) -> Settings:
     """`speed` is in operations a second, and matters only under a time limit."""
     given = replace(given, common=replace(given.common, casing=data.cased))
     lstm, mle, second = given.lstm, given.mle, given.second
@@ -46,9 +48,13 @@ def plan(given: Settings, data: Data, parent: MonkeyForCausalLM | None, speed: f
     # A list of names or words has less to learn than lines of the same size, and less arithmetic does for it.
     light = tokens < LONGEST_LIST and are_words(data.examples.texts)
     all_time = bool(mle and mle.use_all_time)
-    lstm = _filled(lstm, _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, budget, light, all_time))
+    # Only a long corpus has more to teach than a CPU has the time to learn.
+    ample = on_gpu and tokens >= LONGEST_LIST
+    shape = _shape_of(parent.config, lstm) if parent else _shape(tokens, vocab, budget, light, ample, all_time)
+    lstm = _filled(lstm, shape)
     if mle:
-        chosen = _schedule(lstm, mle, tokens, vocab, budget, light, fine_tunes=parent is not None)
+        effort = 0.75 if light else 2.0 if ample else 1.0
+        chosen = _schedule(lstm, mle, tokens, vocab, budget, effort, fine_tunes=parent is not None)
         lstm, mle = _filled(lstm, chosen), _filled(mle, chosen)
     if second:
         second = _filled(second, _second_stage(second, data, parent))
@@ -95,10 +101,10 @@ def _temperature(settings: Settings, data: Data, parent: MonkeyForCausalLM | Non
 
 
 def _schedule(
-    s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, light: bool, fine_tunes: bool
+    s: LstmSettings, mle: MleSettings, tokens: int, vocab: int, budget: float, effort: float, fine_tunes: bool
 ) -> dict[str, Any]:
     # Small corpora get 30 epochs; beyond that, the tokens seen grow with the cube root of the size.
-    seen = (2.7e6 if light else 3.6e6) * (tokens / 1.5e5) ** (1 / 3)
+    seen = 3.6e6 * effort * (tokens / 1.5e5) ** (1 / 3)
     epochs = min(8 if vocab > LARGE_ALPHABET else 30, seen / tokens)
     affordable = budget / (operations(s.hidden_size, vocab) * tokens)
     epochs = float(f"{affordable if mle.use_all_time else epochs:.2g}")
@@ -158,10 +164,10 @@ def _max_length(data: Data, parent: MonkeyForCausalLM | None) -> int:
     return min(int(sizes.max()) * 3 // 2, 2 * int(np.quantile(sizes, 0.99)), MAX_LENGTH)
 
 
-def _shape(tokens: int, vocab: int, budget: float, light: bool, all_time: bool) -> dict[str, Any]:
+def _shape(tokens: int, vocab: int, budget: float, light: bool, ample: bool, all_time: bool) -> dict[str, Any]:
     if vocab > LARGE_ALPHABET:  # the output layer is most of the model, and a dense layer before it does harm
         return {"embedding_size": 127, "hidden_size": 128 if tokens < 2e4 else 256, "dense_sizes": ()}
-    widest = 128 if tokens < 1e4 else 384 if tokens >= LARGE_CORPUS else 192 if light else 256
+    widest = 512 if ample else 128 if tokens < 1e4 else 384 if tokens >= LARGE_CORPUS else 192 if light else 256
     widths = [size for size in DENSE_SIZES if size <= widest]
     hidden = max((size for size in widths if TOKENS_A_WEIGHT * operations(size, vocab) ** 2 / 6 <= budget), default=128)
     if all_time:  # the widest that still sees the corpus 30 times

@@ -102,6 +102,15 @@ def test_a_time_limit_sizes_the_model_by_the_machines_speed():
     assert widths == [128, 256, 384]
 
 
+@pytest.mark.parametrize(("padding", "width", "growth"), [(1, 384, 1), (20, 512, 2)])
+def test_a_gpu_gives_a_long_corpus_a_wider_model_and_more_epochs(padding, width, growth):
+    texts = [f"{line} {number}{' ba' * padding}" for line in LINES for number in range(10)]
+    data = split(Examples(texts), None, None, learns=True)
+    cpu, gpu = (plan(choose({}), data, None, on_gpu=on_gpu).lstm for on_gpu in (False, True))
+    assert (cpu.hidden_size, gpu.hidden_size) == (384, width)
+    assert gpu.epochs == pytest.approx(growth * cpu.epochs, rel=0.1)
+
+
 def test_a_long_silence_is_broken_by_a_line_of_progress(here, monkeypatch, capsys):
     monkeypatch.setattr("hf_monkey.console.SILENCE", -1)
     hf_monkey.train(NAMES, "out", epochs=1, **QUICK | {"quiet": False})
